@@ -1,0 +1,96 @@
+cmake_minimum_required(VERSION 3.20)
+project(phasefast LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+# Parsing the headers is most of the work, so the sources are compiled in groups.
+option(CMAKE_UNITY_BUILD "Compile the sources in groups" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
+
+if(NOT CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
+  message(FATAL_ERROR "phasefast needs GCC 11 or later, or Clang 15 or later")
+endif()
+
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(pybind11 CONFIG REQUIRED)
+
+# pocketfft and xsimd are header-only, and the pythran wheel carries both.
+set(POCKETFFT_HEADER "" CACHE FILEPATH "pocketfft's C++ header, instead of pythran's copy")
+set(XSIMD_INCLUDE_DIR "" CACHE PATH "The folder that holds xsimd/, instead of pythran's copy")
+if(NOT POCKETFFT_HEADER OR NOT XSIMD_INCLUDE_DIR)
+  execute_process(
+    COMMAND "${Python_EXECUTABLE}" -c
+            "import importlib.util as u; print(u.find_spec('pythran').submodule_search_locations[0])"
+    OUTPUT_VARIABLE pythran_dir OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  if(NOT POCKETFFT_HEADER)
+    set(POCKETFFT_HEADER "${pythran_dir}/pythonic/numpy/fft/pocketfft.hpp")
+  endif()
+  if(NOT XSIMD_INCLUDE_DIR)
+    set(XSIMD_INCLUDE_DIR "${pythran_dir}")
+  endif()
+endif()
+cmake_path(GET POCKETFFT_HEADER PARENT_PATH pocketfft_dir)
+cmake_path(GET POCKETFFT_HEADER FILENAME pocketfft_name)
+
+# runtime/cpu.hpp checks for the same features before a module is loaded.
+set(flags_baseline "")
+set(flags_avx2 -mavx2 -mfma -mbmi -mbmi2)
+set(flags_avx512 ${flags_avx2} -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl)
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT CMAKE_OSX_ARCHITECTURES MATCHES "arm64")
+  set(all_instruction_sets baseline avx2 avx512)
+else()
+  set(all_instruction_sets baseline)
+endif()
+set(PHASEFAST_ISAS "${all_instruction_sets}" CACHE STRING "The instruction sets to build")
+
+add_compile_options(-Wall -Wextra -ffp-contract=fast -fno-math-errno)
+include_directories(src/cpp)
+
+# The bindings see no vectors, so one build of them serves every module.
+add_library(bindings OBJECT
+  src/cpp/bindings/module.cpp
+  src/cpp/bindings/phase.cpp
+  src/cpp/bindings/separation.cpp
+  src/cpp/bindings/transform.cpp
+  src/cpp/runtime/job.cpp)
+find_package(Threads REQUIRED)
+target_link_libraries(bindings PUBLIC pybind11::module Threads::Threads)
+target_compile_options(bindings PRIVATE $<$<CONFIG:Release>:-Os>)
+target_compile_definitions(bindings PRIVATE
+  "PF_COMPILER=\"${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}\"")
+
+set(kernel_sources
+  src/cpp/fft/convolution.cpp
+  src/cpp/fft/frame_fft.cpp
+  src/cpp/fft/lane_fft.cpp
+  src/cpp/phase/griffinlim.cpp
+  src/cpp/phase/sinusoidal.cpp
+  src/cpp/phase/sinusoidal_model.cpp
+  src/cpp/separation/misi.cpp
+  src/cpp/separation/offline.cpp
+  src/cpp/separation/online_misi.cpp
+  src/cpp/transform/arrays.cpp
+  src/cpp/transform/edge.cpp
+  src/cpp/transform/framing.cpp
+  src/cpp/transform/rotation.cpp
+  src/cpp/transform/stft.cpp
+  src/cpp/transform/sweep.cpp)
+
+# pocketfft stays in a group of its own, so that no other file sees it.
+set_source_files_properties(src/cpp/fft/lane_fft.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+# Each instruction set is a module of its own, so that the linker cannot hand one of them another's
+# copy of an inline function.
+foreach(isa IN LISTS PHASEFAST_ISAS)
+  Python_add_library(_${isa} MODULE WITH_SOABI ${kernel_sources})
+  target_compile_options(_${isa} PRIVATE ${flags_${isa}})
+  target_compile_definitions(_${isa} PRIVATE "POCKETFFT_HEADER=<${pocketfft_name}>")
+  target_include_directories(_${isa} SYSTEM PRIVATE "${XSIMD_INCLUDE_DIR}" "${pocketfft_dir}")
+  target_link_libraries(_${isa} PRIVATE bindings)
+  install(TARGETS _${isa} LIBRARY DESTINATION phasefast/_core)
+endforeach()

@@ -1,0 +1,137 @@
+// Complex numbers whose parts are vectors, and the two layouts that hold them in memory.
+#pragma once
+
+#include <complex>
+
+#include "fft/simd.hpp"
+
+namespace phasefast {
+
+template <class V>
+struct Complex {
+  V re, im;
+
+  PF_INLINE friend Complex operator+(Complex a, Complex b) noexcept {
+    return {a.re + b.re, a.im + b.im};
+  }
+  PF_INLINE friend Complex operator-(Complex a, Complex b) noexcept {
+    return {a.re - b.re, a.im - b.im};
+  }
+  PF_INLINE friend Complex operator*(Complex a, Complex b) noexcept {
+    return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+  }
+  PF_INLINE friend Complex operator*(Complex a, V b) noexcept { return {a.re * b, a.im * b}; }
+  PF_INLINE friend Complex conj(Complex a) noexcept { return {a.re, -a.im}; }
+  /// a conj(b)
+  PF_INLINE friend Complex times_conj(Complex a, Complex b) noexcept {
+    return {a.re * b.re + a.im * b.im, a.im * b.re - a.re * b.im};
+  }
+  /// The squared length.
+  PF_INLINE friend V norm(Complex a) noexcept { return a.re * a.re + a.im * a.im; }
+};
+
+template <class V>
+PF_INLINE Complex<V> broadcast(std::complex<Scalar<V>> z) noexcept {
+  return {V(z.real()), V(z.imag())};
+}
+
+template <class V>
+PF_INLINE Complex<V> reversed(Complex<V> z) noexcept {
+  return {reversed(z.re), reversed(z.im)};
+}
+
+template <class V>
+PF_INLINE void transpose(Complex<V> (&rows)[V::size]) noexcept {
+  for (V Complex<V>::* part : {&Complex<V>::re, &Complex<V>::im}) {
+    V square[lanes<V>];
+    unroll<lanes<V>>([&](auto i) PF_LAMBDA { square[i] = rows[i].*part; });
+    transpose(square);
+    unroll<lanes<V>>([&](auto i) PF_LAMBDA { rows[i].*part = square[i]; });
+  }
+}
+
+/// Loads up to a vector of numpy's complex numbers.
+template <class T>
+PF_INLINE Complex<Vec<T>> load(const std::complex<T>* from, Index count = lanes<Vec<T>>) noexcept {
+  constexpr Index width = lanes<Vec<T>>;
+  const T* parts = reinterpret_cast<const T*>(from);
+  Complex<Vec<T>> z{load(parts, 2 * count), load(parts + width, 2 * count - width)};
+  deinterleave(z.re, z.im);
+  return z;
+}
+
+template <class V>
+PF_INLINE void store(std::complex<Scalar<V>>* to, Complex<V> z, Index count = lanes<V>) noexcept {
+  auto* parts = reinterpret_cast<Scalar<V>*>(to);
+  interleave(z.re, z.im);
+  store(parts, z.re, 2 * count);
+  store(parts + lanes<V>, z.im, 2 * count - lanes<V>);
+}
+
+/// One frame's bins as the kernels hold them: a `padded` row for each part.
+template <class T>
+struct Spectrum {
+  T* re;
+  T* im;
+
+  Spectrum operator+(Index bins) const noexcept { return {re + bins, im + bins}; }
+};
+
+template <class T>
+PF_INLINE Complex<Vec<T>> load(Spectrum<T> from) noexcept {
+  return {load(from.re), load(from.im)};
+}
+
+template <class V>
+PF_INLINE void store(Spectrum<Scalar<V>> to, Complex<V> z) noexcept {
+  store(to.re, z.re);
+  store(to.im, z.im);
+}
+
+/// Evenly spaced spectra: the frames of one signal, or the signals at one frame.
+template <class T>
+struct SpectrumSpan {
+  Spectrum<T> first;
+  Index stride = 0;
+
+  Spectrum<T> operator[](Index i) const noexcept { return first + i * stride; }
+};
+
+/// Storage for `count` spectra.
+template <class T>
+class Spectra {
+ public:
+  Spectra(Index count, Index bins) : rows_(2 * count, bins) {}
+
+  void clear() noexcept { rows_.clear(); }
+
+  Spectrum<T> operator[](Index i) noexcept { return {rows_[2 * i], rows_[2 * i + 1]}; }
+
+  /// Spectra `first`, `first + step`, and so on.
+  SpectrumSpan<T> from(Index first, Index step = 1) noexcept {
+    return {(*this)[first], 2 * step * rows_.stride()};
+  }
+
+ private:
+  Rows<T> rows_;
+};
+
+template <class T>
+void copy(Spectrum<T> from, Index bins, Spectrum<T> to) noexcept {
+  std::copy_n(from.re, bins, to.re);
+  std::copy_n(from.im, bins, to.im);
+}
+
+/// From numpy's layout to ours.
+template <class T>
+void copy(const std::complex<T>* from, Index bins, Spectrum<T> to) noexcept {
+  for_each_vector<T>(bins, [&](Index k, Index n) PF_LAMBDA { store(to + k, load(from + k, n)); });
+}
+
+/// From our layout to numpy's.
+template <class T>
+void copy(Spectrum<T> from, Index bins, std::complex<T>* to) noexcept {
+  for_each_vector<T>(bins, [&](Index k, Index n) PF_LAMBDA { store(to + k, load(from + k), n); });
+}
+
+}  // namespace phasefast

@@ -1,0 +1,163 @@
+#include "fft/convolution.hpp"
+
+#include <cmath>
+
+namespace phasefast {
+namespace {
+
+/// The least number from `n` up whose prime factors are 2, 3 and 5.
+Index next_smooth(Index n) noexcept {
+  Index best = 2 * n;
+  for (Index fives = 1; fives < best; fives *= 5) {
+    for (Index odd = fives; odd < best; odd *= 3) {
+      Index candidate = odd;
+      while (candidate < n) candidate *= 2;
+      best = std::min(best, candidate);
+    }
+  }
+  return best;
+}
+
+template <class T>
+struct KernelReader {
+  const T* taps;
+  Index size;
+  T scale;
+
+  void prefetch(Index, Index) const noexcept {}
+  Complex<Vec<T>> operator()(Index position) const noexcept {
+    return {scale * load(taps + position, size - position), T{0}};
+  }
+};
+
+}  // namespace
+
+template <class T>
+double Grid<T>::cost() const noexcept {
+  constexpr Index L = lanes<Vec<T>>;
+  constexpr double moving = 3;  // reading, twiddling and transposing a vector
+  const double bands = ceil_div(rows, L), strips = ceil_div(columns, L);
+  return strips * ComplexLaneFft<T>::cost(rows) + bands * ComplexLaneFft<T>::cost(columns) +
+         moving * strips * bands * L;
+}
+
+template <class T>
+Grid<T> Grid<T>::cheapest(Index size, Index padded_size) noexcept {
+  constexpr Index L = lanes<Vec<T>>;
+  Grid best{1, size};
+  double least = best.cost();
+  const auto consider = [&](Grid grid) {
+    if (const double cost = grid.cost(); cost < least) {
+      best = grid;
+      least = cost;
+    }
+  };
+  for (Index rows = 2; rows * rows <= size; ++rows) {
+    if (size % rows == 0) consider({rows, size / rows});
+  }
+  const Index side = ceil_div(static_cast<Index>(std::sqrt(padded_size)), L);
+  for (Index bands = next_smooth(side / 3 + 1); bands <= side; bands = next_smooth(bands + 1)) {
+    consider({bands * L, next_smooth(ceil_div(padded_size, bands * L * L)) * L});
+  }
+  return best;
+}
+
+template <class T>
+Convolution<T>::Convolution(Job& job, Grid<T> grid, const T* kernel)
+    : grid_(grid),
+      bands_(ceil_div(grid.rows, L)),
+      strips_(ceil_div(grid.columns, L)),
+      band_stride_(strips_ * L + 1),  // odd, so that the bands do not all share a few cache sets
+      strip_stride_(bands_ * L + 1),
+      panel_strips_(grid.size() * Index{sizeof(std::complex<T>)} > 256 << 10 ? 4 : 1),
+      column_fft_(grid.rows),
+      row_fft_(grid.columns),
+      twiddles_(Buffer<std::complex<T>>::uninitialized(strips_ * bands_ * L)),
+      lane_twiddles_(bands_ * L),
+      response_(make_matrix()) {
+  const UnitRoots<T> roots(size());
+  for (Index k = 0; k < bands_ * L; ++k) lane_twiddles_[k] = roots.across_lanes(k);
+  for (Index s = 0; s < strips_; ++s) roots.powers(s * L, bands_ * L, &twiddles_[s * bands_ * L]);
+
+  const int threads = job.threads_for(size());
+  transform_columns(job, threads, KernelReader<T>{kernel, size(), T(1.0 / size())}, response_);
+  job.run(threads, bands_, [&](Tasks& tasks) {
+    auto scratch = Buffer<V>::uninitialized(row_fft_.scratch_size());
+    while (const auto band = tasks.next()) {
+      row_fft_.transform(Direction::forward, &response_[*band * band_stride_], scratch.data());
+    }
+  });
+}
+
+template <class T>
+void Convolution<T>::for_each_panel(Job& job, int threads, const PanelWork& work) const {
+  job.run(threads, ceil_div(strips_, panel_strips_), [&](Tasks& tasks) {
+    auto panel = Matrix::uninitialized(panel_strips_ * strip_stride_);
+    auto scratch = Buffer<V>::uninitialized(column_fft_.scratch_size());
+    while (const auto task = tasks.next()) {
+      const Index first = *task * panel_strips_;
+      work(first, std::min(panel_strips_, strips_ - first), panel.data(), scratch.data());
+    }
+  });
+}
+
+template <class T>
+void Convolution<T>::transform_strip(Index strip, Complex<V>* values, Matrix& matrix,
+                                     V* scratch) const noexcept {
+  column_fft_.transform(Direction::forward, values, scratch);
+  std::fill(values + grid_.rows, values + bands_ * L, Complex<V>{T{0}, T{0}});
+  const Index bands = bands_, band_stride = band_stride_;
+  const std::complex<T>* twiddles = &twiddles_[strip * bands * L];
+  const Complex<V>* lane_twiddles = lane_twiddles_.data();
+  Complex<V>* to = &matrix[strip * L];
+  for (Index k = 0; k < bands * L; k += L, to += band_stride) {
+    Complex<V> square[L];
+    unroll<L>([&](auto i) PF_LAMBDA {
+      square[i] = values[k + i] * (lane_twiddles[k + i] * broadcast<V>(twiddles[k + i]));
+    });
+    transpose(square);
+    unroll<L>([&](auto i) PF_LAMBDA { to[i] = square[i]; });
+  }
+}
+
+template <class T>
+void Convolution<T>::restore_strip(Index strip, const Matrix& matrix, Complex<V>* values,
+                                   V* scratch) const noexcept {
+  const Index bands = bands_, band_stride = band_stride_;
+  const std::complex<T>* twiddles = &twiddles_[strip * bands * L];
+  const Complex<V>* lane_twiddles = lane_twiddles_.data();
+  const Complex<V>* from = &matrix[strip * L];
+  for (Index k = 0; k < bands * L; k += L, from += band_stride) {
+    Complex<V> square[L];
+    unroll<L>([&](auto i) PF_LAMBDA { square[i] = from[i]; });
+    transpose(square);
+    unroll<L>([&](auto i) PF_LAMBDA {
+      values[k + i] = times_conj(square[i], lane_twiddles[k + i] * broadcast<V>(twiddles[k + i]));
+    });
+  }
+  column_fft_.transform(Direction::backward, values, scratch);
+}
+
+template <class T>
+std::complex<T> Convolution<T>::filter_rows(Job& job, int threads, Matrix& matrix) const {
+  std::complex<T> sum;
+  job.run(threads, bands_, [&](Tasks& tasks) {
+    auto scratch = Buffer<V>::uninitialized(row_fft_.scratch_size());
+    while (const auto band = tasks.next()) {
+      Complex<V>* values = &matrix[*band * band_stride_];
+      const Complex<V>* response = &response_[*band * band_stride_];
+      row_fft_.transform(Direction::forward, values, scratch.data());
+      if (*band == 0) sum = {values[0].re.get(0), values[0].im.get(0)};
+      for (Index k = 0, n = grid_.columns; k < n; ++k) values[k] = values[k] * response[k];
+      row_fft_.transform(Direction::backward, values, scratch.data());
+    }
+  });
+  return sum;
+}
+
+template struct Grid<float>;
+template struct Grid<double>;
+template class Convolution<float>;
+template class Convolution<double>;
+
+}  // namespace phasefast

@@ -1,0 +1,84 @@
+// A frame in each lane. It works for any size, and is at its best on a batch.
+#pragma once
+
+#include "fft/frame_fft.hpp"
+#include "fft/lane_fft.hpp"
+
+namespace phasefast {
+
+template <class T>
+class FramePerLane final : public FrameFft<T> {
+  using V = Vec<T>;
+  using Scratch = typename FrameFft<T>::Scratch;
+  using Lanes = RealLaneFft<T>;
+  static constexpr Index L = lanes<V>;
+
+ public:
+  explicit FramePerLane(Index size) : size_(size), bins_(size / 2 + 1), lanes_(size) {}
+
+  Index batch() const noexcept override { return L; }
+
+  // The transposes move whole squares, so the last may reach past the samples or the bins.
+  Scratch make_scratch() const override {
+    return Scratch::uninitialized(lanes_.data_size() + 2 * L);
+  }
+
+  void forward(const T* const* frames, Index count, Window<T> window, SpectrumSpan<T> spectra,
+               Scratch& scratch) const noexcept override {
+    V* samples = Lanes::samples(scratch.data());
+    Complex<V>* bins = Lanes::bins(scratch.data());
+    for (Index first = 0; first < count; first += L) {
+      // Spare lanes repeat the last frame.
+      const auto frame = [&](Index lane) { return std::min(first + lane, count - 1); };
+      for_each_vector<T>(size_, [&](Index n, Index width) PF_LAMBDA {
+        V square[L];
+        unroll<L>([&](auto i) PF_LAMBDA {
+          square[i] = load(frames[frame(i)] + n, width) * load(window.weights + n);
+        });
+        transpose(square);
+        unroll<L>([&](auto i) PF_LAMBDA { samples[n + i] = square[i]; });
+      });
+      lanes_.forward(scratch.data());
+      std::fill(bins + bins_, bins + round_up(bins_, L), Complex<V>{T{0}, T{0}});
+      for (Index k = 0; k < bins_; k += L) {
+        Complex<V> square[L];
+        unroll<L>([&](auto i) PF_LAMBDA { square[i] = bins[k + i]; });
+        transpose(square);
+        unroll<L>([&](auto i) PF_LAMBDA { store(spectra[frame(i)] + k, square[i]); });
+      }
+    }
+  }
+
+  void add_backward(SpectrumSpan<T> spectra, Index count, Window<T> window, T* const* frames,
+                    Scratch& scratch) const noexcept override {
+    V* samples = Lanes::samples(scratch.data());
+    Complex<V>* bins = Lanes::bins(scratch.data());
+    for (Index first = 0; first < count; first += L) {
+      const Index used = std::min(L, count - first);
+      for (Index k = 0; k < bins_; k += L) {
+        Complex<V> square[L];
+        unroll<L>([&](auto i) PF_LAMBDA {
+          square[i] = load(spectra[first + std::min<Index>(i, used - 1)] + k);
+        });
+        transpose(square);
+        unroll<L>([&](auto i) PF_LAMBDA { bins[k + i] = square[i]; });
+      }
+      lanes_.backward(scratch.data());
+      std::fill(samples + size_, samples + round_up(size_, L), V(T{0}));
+      for (Index n = 0; n < size_; n += L) transpose(*reinterpret_cast<V(*)[L]>(samples + n));
+      for (Index i = 0; i < used; ++i) {
+        T* frame = frames[first + i];
+        for_each_vector<T>(size_, [&](Index n, Index width) PF_LAMBDA {
+          const V sum = load(frame + n, width) + samples[n + i] * load(window.weights + n);
+          store(frame + n, sum, width);
+        });
+      }
+    }
+  }
+
+ private:
+  Index size_, bins_;
+  Lanes lanes_;
+};
+
+}  // namespace phasefast

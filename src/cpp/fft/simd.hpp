@@ -1,0 +1,183 @@
+// The vector type of the instruction set being compiled, and the ways to move data through it.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+#include <xsimd/xsimd.hpp>
+
+#include "runtime/buffer.hpp"
+
+// For the steps of an inner loop, whose values must stay in registers.
+#define PF_INLINE [[gnu::always_inline]] inline
+#define PF_LAMBDA __attribute__((always_inline))
+
+namespace phasefast {
+
+template <class T>
+using Vec = xsimd::batch<T>;
+
+template <class V>
+using Scalar = typename V::value_type;
+
+template <class V>
+inline constexpr Index lanes = V::size;
+
+/// Calls `body(0)` to `body(N - 1)`, each with a compile-time constant.
+template <Index N, class Body>
+PF_INLINE void unroll(Body&& body) {
+  [&]<Index... I>(std::integer_sequence<Index, I...>) PF_LAMBDA {
+    (body(std::integral_constant<Index, I>{}), ...);
+  }(std::make_integer_sequence<Index, N>{});
+}
+
+template <class T>
+PF_INLINE Vec<T> load(const T* from) noexcept {
+  return Vec<T>::load_unaligned(from);
+}
+
+/// Takes `Vec<T>`, not any `V`, so as to be a better match than xsimd's `store`, which is aligned.
+template <class T>
+PF_INLINE void store(T* to, Vec<T> value) noexcept {
+  value.store_unaligned(to);
+}
+
+/// Loads `count` values, at most a vector of them, and zeros after them.
+template <class T>
+PF_INLINE Vec<T> load(const T* from, Index count) noexcept {
+  if (count >= lanes<Vec<T>>) [[likely]] {
+    return load(from);
+  }
+  T values[lanes<Vec<T>>];
+  unroll<lanes<Vec<T>>>([&](auto i) PF_LAMBDA { values[i] = i < count ? from[i] : T{0}; });
+  return load(values);
+}
+
+/// Stores the first `count` lanes, or all if there are fewer.
+template <class V>
+PF_INLINE void store(Scalar<V>* to, V value, Index count) noexcept {
+  if (count >= lanes<V>) [[likely]] {
+    return store(to, value);
+  }
+  Scalar<V> values[lanes<V>];
+  store(values, value);
+  unroll<lanes<V>>([&](auto i) PF_LAMBDA {
+    if (i < count) to[i] = values[i];
+  });
+}
+
+/// Covers `size` values with calls of `body(first, count)`, where `count` is for `load` and
+/// `store`. It is a constant in all calls but the last, so whole vectors pay for no check.
+template <class T, class Body>
+PF_INLINE void for_each_vector(Index size, Body&& body) {
+  constexpr Index width = lanes<Vec<T>>;
+  Index i = 0;
+  for (; i + width <= size; i += width) body(i, width);
+  if (i < size) body(i, size - i);
+}
+
+/// 0, 1, 2, ...
+template <class V>
+PF_INLINE V lane_numbers() noexcept {
+  Scalar<V> values[lanes<V>];
+  unroll<lanes<V>>([&](auto i) PF_LAMBDA { values[i] = Scalar<V>(i); });
+  return V::load_unaligned(values);
+}
+
+/// Lane `i` of the result is lane `source(i)` of `a` followed by `b`.
+///
+/// The compiler picks the instructions. xsimd's own shuffle mistakes some patterns for others, and
+/// its transpose is scalar on AVX-512.
+template <class V, class Source>
+PF_INLINE V shuffle(V a, V b, Source) noexcept {
+  typedef Scalar<V> Native __attribute__((vector_size(sizeof(V))));
+  const auto x = std::bit_cast<Native>(a), y = std::bit_cast<Native>(b);
+  return [&]<Index... I>(std::integer_sequence<Index, I...>) PF_LAMBDA {
+#if defined(__clang__)
+    return std::bit_cast<V>(__builtin_shufflevector(x, y, Source{}(I)...));
+#else
+    return std::bit_cast<V>(__builtin_shuffle(x, y, decltype(x < y){Source{}(I)...}));
+#endif
+  }(std::make_integer_sequence<Index, lanes<V>>{});
+}
+
+template <class V>
+PF_INLINE V reversed(V v) noexcept {
+  return shuffle(v, v, [](Index i) { return lanes<V> - 1 - i; });
+}
+
+/// Interleaves `a` and `b` in runs of `Run` lanes, within each group of `Group` lanes: the first
+/// halves of the groups end in `a`, and the second halves in `b`.
+template <Index Run, Index Group, class V>
+PF_INLINE void zip(V& a, V& b) noexcept {
+  constexpr auto half = []<Index Half>(V x, V y) PF_LAMBDA {
+    return shuffle(x, y, [](Index i) {
+      const Index run = i % Group / Run;
+      return run % 2 * lanes<V> + i / Group * Group + Half * Group / 2 + run / 2 * Run + i % Run;
+    });
+  };
+  const V low = half.template operator()<0>(a, b);
+  b = half.template operator()<1>(a, b);
+  a = low;
+}
+
+/// Undoes `zip`.
+template <Index Run, Index Group, class V>
+PF_INLINE void unzip(V& a, V& b) noexcept {
+  constexpr auto half = []<Index Half>(V x, V y) PF_LAMBDA {
+    return shuffle(x, y, [](Index i) {
+      const Index from = (i % Group / Run * 2 + Half) * Run + i % Run;
+      return from / Group * lanes<V> + i / Group * Group + from % Group;
+    });
+  };
+  const V even = half.template operator()<0>(a, b);
+  b = half.template operator()<1>(a, b);
+  a = even;
+}
+
+/// The lanes in 128 bits. On x86, shuffles within such a group are cheaper than those across.
+template <class V>
+inline constexpr Index group_lanes = 16 / Index{sizeof(Scalar<V>)};
+
+/// (a0 a1 ...), (b0 b1 ...) become (a0 b0 a1 b1 ...), continued in `b`.
+template <class V>
+PF_INLINE void interleave(V& a, V& b) noexcept {
+  if constexpr (sizeof(V) == 32) {
+    zip<1, group_lanes<V>>(a, b);
+    zip<group_lanes<V>, lanes<V>>(a, b);
+  } else {
+    zip<1, lanes<V>>(a, b);
+  }
+}
+
+/// Undoes `interleave`.
+template <class V>
+PF_INLINE void deinterleave(V& a, V& b) noexcept {
+  if constexpr (sizeof(V) == 32) {
+    unzip<group_lanes<V>, lanes<V>>(a, b);
+    unzip<1, group_lanes<V>>(a, b);
+  } else {
+    unzip<1, lanes<V>>(a, b);
+  }
+}
+
+/// Transposes a square of vectors, first within groups of 128 bits and then across them.
+template <class V>
+PF_INLINE void transpose(V (&rows)[V::size]) noexcept {
+  constexpr Index all = lanes<V>, group = group_lanes<V>;
+  // Each round zips the rows that differ in one bit of their number, from the highest bit down.
+  const auto rounds = [&]<Index Run, Index Group>() PF_LAMBDA {
+    unroll<std::countr_zero(unsigned{Group / Run})>([&](auto round) PF_LAMBDA {
+      constexpr Index step = Group >> (round + 1);
+      unroll<all>([&](auto i) PF_LAMBDA {
+        if constexpr ((i & step) == 0) zip<Run, Group>(rows[i], rows[i + step]);
+      });
+    });
+  };
+  rounds.template operator()<1, group>();
+  rounds.template operator()<group, all>();
+}
+
+}  // namespace phasefast

@@ -1,0 +1,100 @@
+// Aligned memory, allocated when a plan or a worker is made and never in its inner loops.
+#pragma once
+
+#include <cstddef>
+#include <cstdlib>
+#include <cstring>
+#include <memory>
+#include <new>
+
+#if defined(__linux__)
+#include <sys/mman.h>
+#endif
+
+namespace phasefast {
+
+/// Sizes and positions: signed, so that a position may lie before a signal, and 64 bits wide.
+using Index = std::ptrdiff_t;
+
+inline constexpr Index cache_line = 64;
+
+constexpr Index ceil_div(Index a, Index b) noexcept {
+  return (a + b - 1) / b;
+}
+
+constexpr Index round_up(Index a, Index multiple) noexcept {
+  return ceil_div(a, multiple) * multiple;
+}
+
+/// The distance between rows of `size` values, such that each row starts on a cache line. No
+/// vector is wider than that, so a kernel may run over such a row in whole vectors.
+template <class T>
+constexpr Index padded(Index size) noexcept {
+  return round_up(size, cache_line / Index{sizeof(T)});
+}
+
+/// A fixed-size array of plain values that starts on a cache line.
+template <class T>
+class Buffer {
+ public:
+  Buffer() = default;
+
+  /// `size` zeros.
+  explicit Buffer(Index size) : Buffer(uninitialized(size)) { clear(); }
+
+  static Buffer uninitialized(Index size) {
+    Buffer buffer;
+    buffer.size_ = size;
+    const Index bytes = round_up(buffer.bytes() + 1, cache_line);
+    // Aligned by hand: glibc's aligned_alloc bypasses its caches and fragments its heap.
+    buffer.block_.reset(std::malloc(bytes + cache_line));
+    if (!buffer.block_) throw std::bad_alloc();
+    const auto address = reinterpret_cast<Index>(buffer.block_.get());
+    buffer.data_ = reinterpret_cast<T*>(round_up(address, cache_line));
+#if defined(MADV_HUGEPAGE)
+    // As numpy does. Faulting in small pages costs as much as the arithmetic done on them.
+    if (bytes >= 4 << 20) {
+      madvise(reinterpret_cast<void*>(round_up(address, 4096)), bytes - 4096, MADV_HUGEPAGE);
+    }
+#endif
+    return buffer;
+  }
+
+  void clear() noexcept { std::memset(static_cast<void*>(data_), 0, bytes()); }
+
+  Index size() const noexcept { return size_; }
+  Index bytes() const noexcept { return size_ * Index{sizeof(T)}; }
+  T* data() noexcept { return data_; }
+  const T* data() const noexcept { return data_; }
+  T& operator[](Index i) noexcept { return data_[i]; }
+  const T& operator[](Index i) const noexcept { return data_[i]; }
+
+ private:
+  struct Free {
+    void operator()(void* block) const noexcept { std::free(block); }
+  };
+
+  std::unique_ptr<void, Free> block_;
+  T* data_ = nullptr;
+  Index size_ = 0;
+};
+
+/// A zeroed matrix whose rows are `padded`.
+template <class T>
+class Rows {
+ public:
+  Rows() = default;
+  Rows(Index count, Index size) : stride_(padded<T>(size)), values_(count * stride_) {}
+
+  void clear() noexcept { values_.clear(); }
+
+  Index stride() const noexcept { return stride_; }
+  T* operator[](Index row) noexcept { return values_.data() + row * stride_; }
+  const T* operator[](Index row) const noexcept { return values_.data() + row * stride_; }
+
+ private:
+  Index stride_ = 0;
+  Buffer<T> values_;
+};
+
+}  // namespace phasefast

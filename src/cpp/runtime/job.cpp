@@ -1,0 +1,72 @@
+#include "runtime/job.hpp"
+
+#include <algorithm>
+#include <future>
+#include <system_error>
+#include <vector>
+
+#include "runtime/subnormals.hpp"
+
+namespace phasefast {
+namespace {
+
+// Polling takes Python's lock, which another thread may keep for 5 ms.
+constexpr std::chrono::milliseconds poll_interval{100};
+
+// About 0.2 ms of work, several times what it costs to start and join a thread.
+constexpr double samples_per_thread = 400'000;
+
+/// Unwinds a thread because another one has failed.
+struct Stopped {};
+
+}  // namespace
+
+Job::Job(int max_threads, std::function<void()> poll)
+    : max_threads_(std::max(max_threads, 1)), poll_(std::move(poll)) {}
+
+int Job::threads_for(double samples) const noexcept {
+  return static_cast<int>(std::clamp<double>(samples / samples_per_thread, 1, max_threads_));
+}
+
+void Job::checkpoint() {
+  if (stopping_.load(std::memory_order_relaxed)) throw Stopped{};
+  if (std::this_thread::get_id() != owner_ || Clock::now() - last_poll_ < poll_interval) return;
+  const FlushSubnormals python_mode(false);
+  poll_();
+  last_poll_ = Clock::now();
+}
+
+void Job::run(int threads, Index task_count, const std::function<void(Tasks&)>& work) {
+  Tasks tasks(*this, task_count);
+  const auto take_part = [&] {
+    const FlushSubnormals flush;
+    work(tasks);
+  };
+  if (threads <= 1 || task_count <= 1) return take_part();
+
+  std::exception_ptr failure;
+  const auto guarded = [&](const auto& step) noexcept {
+    try {
+      step();
+    } catch (...) {
+      if (!stopping_.exchange(true)) failure = std::current_exception();
+    }
+  };
+  std::vector<std::future<void>> helpers;
+  try {
+    for (Index i = 1; i < std::min<Index>(threads, task_count); ++i) {
+      helpers.push_back(std::async(std::launch::async, guarded, take_part));
+    }
+  } catch (const std::system_error&) {
+    // The system has no more threads to give. Those that started share the tasks.
+  }
+  guarded(take_part);
+  for (auto& helper : helpers) {
+    while (helper.wait_for(poll_interval) == std::future_status::timeout) {
+      guarded([&] { checkpoint(); });
+    }
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace phasefast

@@ -1,0 +1,35 @@
+// The caller's arrays, as the kernels see them. Leading axes are flattened into rows, and strides
+// count elements.
+#pragma once
+
+#include <span>
+
+#include "runtime/buffer.hpp"
+
+namespace phasefast {
+
+/// Waveforms of one length, each contiguous.
+template <class T>
+struct Signals {
+  T* data;
+  Index rows, length, row_stride;
+
+  std::span<T> operator[](Index row) const noexcept {
+    return {data + row * row_stride, static_cast<std::size_t>(length)};
+  }
+  operator Signals<const T>() const noexcept { return {data, rows, length, row_stride}; }
+};
+
+/// Spectrograms of one shape. Unless a kernel says otherwise, it needs a `bin_stride` of 1.
+template <class Element>
+struct Spectrograms {
+  Element* data;
+  Index rows, bins, frames;
+  Index row_stride, bin_stride, frame_stride;
+
+  Element* frame(Index row, Index t) const noexcept {
+    return data + row * row_stride + t * frame_stride;
+  }
+};
+
+}  // namespace phasefast

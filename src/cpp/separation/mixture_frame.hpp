@@ -1,0 +1,97 @@
+// What a separator is told about one frame.
+#pragma once
+
+#include "phase/phasor.hpp"
+
+namespace phasefast {
+
+/// The mixture's spectrum and the sources' magnitudes, in `padded` rows that end in zeros. Set the
+/// mixture and each source, then call `complete`.
+template <class T>
+class MixtureFrame {
+  using V = Vec<T>;
+
+ public:
+  /// With `residual`, the last of the `sources` is not given but is what the others leave.
+  MixtureFrame(Index sources, Index bins, bool residual)
+      : sources_(sources),
+        bins_(bins),
+        residual_(residual),
+        magnitudes_(sources + 1, bins),
+        spectra_(sources + 1, bins) {}
+
+  Index sources() const noexcept { return sources_; }
+  Index bins() const noexcept { return bins_; }
+
+  Spectrum<T> mixture() const noexcept { return spectra_[sources_]; }
+  const T* magnitudes(Index j) const noexcept { return magnitudes_[j]; }
+  /// The sum of the sources' magnitudes.
+  const T* total() const noexcept { return magnitudes_[sources_]; }
+  /// The greatest `total`.
+  T peak() const noexcept { return peak_; }
+
+  /// Whether the sources came as complex estimates, which bring a phase to start from.
+  bool has_estimates() const noexcept { return has_estimates_; }
+  Spectrum<T> estimate(Index j) const noexcept { return spectra_[j]; }
+
+  void set_source(Index j, const T* magnitudes) noexcept {
+    has_estimates_ = false;
+    T* to = magnitudes_[j];
+    for_each_vector<T>(bins_,
+                       [&](Index k, Index n) PF_LAMBDA { store(to + k, load(magnitudes + k, n)); });
+  }
+
+  void set_source(Index j, const std::complex<T>* estimate) noexcept {
+    has_estimates_ = true;
+    for_each_vector<T>(bins_, [&](Index k, Index n) PF_LAMBDA {
+      const Complex<V> z = load(estimate + k, n);
+      store(spectra_[j] + k, z);
+      store(magnitudes_[j] + k, magnitude_of(z));
+    });
+  }
+
+  void complete() noexcept {
+    const Index given = sources_ - residual_, stride = magnitudes_.stride(), bins = bins_;
+    T* magnitudes = magnitudes_[0];
+    V peak(T{0});
+    for (Index k = 0; k < bins; k += lanes<V>) {
+      V total = load(magnitudes + k);
+      for (Index j = 1; j < given; ++j) total += load(magnitudes + j * stride + k);
+      if (residual_) total += set_residual(k, total);
+      store(magnitudes + (given + residual_) * stride + k, total);
+      peak = max(peak, total);
+    }
+    peak_ = xsimd::reduce_max(peak);
+  }
+
+  /// Takes the values of a frame of the same shape, without allocating.
+  void assign(const MixtureFrame& other) noexcept {
+    std::copy_n(other.magnitudes_[0], (sources_ + 1) * magnitudes_.stride(), magnitudes_[0]);
+    copy(other.mixture(), bins_, mixture());
+    has_estimates_ = other.has_estimates_;
+    for (Index j = 0; has_estimates_ && j < sources_; ++j)
+      copy(other.estimate(j), bins_, estimate(j));
+    peak_ = other.peak_;
+  }
+
+ private:
+  PF_INLINE V set_residual(Index k, V explained) noexcept {
+    const Index last = sources_ - 1;
+    Complex<V> rest = load(mixture() + k);
+    const V magnitude = max(magnitude_of(rest) - explained, V(T{0}));
+    store(magnitudes_[last] + k, magnitude);
+    if (has_estimates_) {
+      for (Index j = 0; j < last; ++j) rest = rest - load(estimate(j) + k);
+      store(estimate(last) + k, with_magnitude(rest, magnitude));
+    }
+    return magnitude;
+  }
+
+  Index sources_, bins_;
+  bool residual_, has_estimates_ = false;
+  T peak_ = 0;
+  Rows<T> magnitudes_;
+  mutable Spectra<T> spectra_;  // a Spectrum has no read-only form
+};
+
+}  // namespace phasefast

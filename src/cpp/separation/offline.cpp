@@ -1,0 +1,130 @@
+#include "separation/offline.hpp"
+
+#include "separation/mixing.hpp"
+#include "transform/analysis.hpp"
+
+namespace phasefast {
+namespace {
+
+template <class T>
+void mix_waveforms(Job& job, const Separation<T>& problem) {
+  constexpr Index part = 1 << 16;
+  const Signals<const T> mixture = *problem.waveform;
+  const Index sources = problem.sources(), parts = ceil_div(mixture.length, part);
+  const int threads = job.threads_for(double(mixture.rows) * mixture.length * sources);
+  job.run(threads, mixture.rows * parts, [&](Tasks& tasks) {
+    std::vector<T*> samples(sources);
+    while (const auto task = tasks.next()) {
+      const Index row = *task / parts, first = *task % parts * part;
+      for (Index j = 0; j < sources; ++j) samples[j] = &problem.source_waveforms[j][row][first];
+      mix_samples(&mixture[row][first], std::min(part, mixture.length - first), sources,
+                  [&](Index j) { return samples[j]; });
+    }
+  });
+}
+
+/// Feeds a processor ahead of the frame that it is asked for.
+template <class T>
+class Feeder {
+ public:
+  explicit Feeder(const Separation<T>& problem)
+      : problem_(problem),
+        frame_(make_frame(problem)),
+        batch_(problem.framing.fft().batch()),
+        analysis_(problem.framing, batch_),
+        analysed_(batch_, problem.framing.bins),
+        scratch_(problem.framing.fft().make_scratch()) {}
+
+  void start(std::unique_ptr<FrameProcessor<T>> processor) noexcept {
+    processor_ = std::move(processor);
+    pushed_ = 0;
+  }
+
+  void separate(Index row, Index t, SpectrumSpan<T> sources) {
+    for (; pushed_ < std::min(t + processor_->delay() + 1, problem_.frames); ++pushed_) {
+      if (problem_.waveform && pushed_ % batch_ == 0) {
+        const Index count = std::min(batch_, problem_.frames - pushed_);
+        analysis_((*problem_.waveform)[row], pushed_, count, analysed_.from(0), scratch_);
+      }
+      read_frame(problem_, row, pushed_, analysed_[pushed_ % batch_], frame_);
+      processor_->push(frame_);
+    }
+    processor_->pop(sources);
+  }
+
+ private:
+  const Separation<T>& problem_;
+  MixtureFrame<T> frame_;
+  Index batch_, pushed_ = 0;
+  Analysis<T> analysis_;
+  Spectra<T> analysed_;
+  typename FrameFft<T>::Scratch scratch_;
+  std::unique_ptr<FrameProcessor<T>> processor_;
+};
+
+}  // namespace
+
+template <class T>
+void read_frame(const Separation<T>& problem, Index row, Index t, Spectrum<T> analysed,
+                MixtureFrame<T>& frame) noexcept {
+  if (problem.stft) {
+    copy(problem.stft->frame(row, t), frame.bins(), frame.mixture());
+  } else {
+    copy(analysed, frame.bins(), frame.mixture());
+  }
+  Index j = 0;
+  for (const auto& source : problem.magnitudes) frame.set_source(j++, source.frame(row, t));
+  for (const auto& source : problem.estimates) frame.set_source(j++, source.frame(row, t));
+  frame.complete();
+}
+
+template <class T>
+void write_sources(Job& job, const Separation<T>& problem, Sweep<T> sweep,
+                   const std::function<FrameRule<T>()>& make_rule) {
+  if (problem.waveform) {
+    sweep.outputs = problem.source_waveforms;
+    sweep.damp_edges = true;
+    sweep.run(job, make_rule);
+    return mix_waveforms(job, problem);
+  }
+  sweep.run(job, [&]() -> FrameRule<T> {
+    return [&, rule = make_rule()](Index row, Index t, SpectrumSpan<T> sources) {
+      rule(row, t, sources);
+      for (Index j = 0; j < problem.sources(); ++j) {
+        copy(sources[j], problem.framing.bins, problem.source_stfts[j].frame(row, t));
+      }
+    };
+  });
+}
+
+template <class T>
+void separate_frame_by_frame(
+    Job& job, const Separation<T>& problem,
+    const std::function<std::unique_ptr<FrameProcessor<T>>(Index row)>& make_processor) {
+  const Sweep<T> sweep{.framing = problem.framing,
+                       .rows = problem.rows,
+                       .frames = problem.frames,
+                       .spectra = problem.sources(),
+                       .in_order = true};
+  write_sources<T>(job, problem, sweep, [&]() -> FrameRule<T> {
+    return [&, feeder = std::make_shared<Feeder<T>>(problem)](Index row, Index t,
+                                                              SpectrumSpan<T> sources) {
+      if (t == 0) feeder->start(make_processor(row));
+      feeder->separate(row, t, sources);
+    };
+  });
+}
+
+#define PF_INSTANTIATE(T)                                                   \
+  template void read_frame(const Separation<T>&, Index, Index, Spectrum<T>, \
+                           MixtureFrame<T>&) noexcept;                      \
+  template void write_sources(Job&, const Separation<T>&, Sweep<T>,         \
+                              const std::function<FrameRule<T>()>&);        \
+  template void separate_frame_by_frame(                                    \
+      Job&, const Separation<T>&,                                           \
+      const std::function<std::unique_ptr<FrameProcessor<T>>(Index)>&);
+PF_INSTANTIATE(float)
+PF_INSTANTIATE(double)
+#undef PF_INSTANTIATE
+
+}  // namespace phasefast

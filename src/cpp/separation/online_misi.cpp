@@ -1,0 +1,229 @@
+#include "separation/online_misi.hpp"
+
+namespace phasefast {
+namespace {
+
+constexpr double default_guess = 0.005;
+
+enum OnlineWindowRow { dual, coverage_of_one, online_window_rows };
+
+/// The waveforms that all sources share. The first two outlast a frame.
+enum SharedRow { coverage, mixture_sum, mixture, unfade, fill, shared_rows };
+
+/// Moves a waveform one hop into the past.
+template <class T>
+void shift(T* samples, Index size, Index hop) noexcept {
+  std::copy(samples + hop, samples + size, samples);
+  std::fill_n(samples + size - hop, hop, T{0});
+}
+
+}  // namespace
+
+template <class T>
+OnlineMisi<T>::OnlineMisi(const Framing<T>& framing, Index sources, OnlineMisiSettings settings)
+    : framing_(framing),
+      settings_(settings),
+      sources_(sources),
+      slots_(settings.lookahead + 1),
+      extent_(framing.n_fft + settings.lookahead * framing.hop_length),
+      rule_(sources, framing.bins, settings.classic),
+      model_(framing.n_fft, framing.hop_length),
+      scratch_(framing.fft().make_scratch()),
+      windows_(online_window_rows, framing.n_fft),
+      live_(sources * slots_, framing.bins),
+      wholes_(slots_, framing.bins),
+      retired_(sources, framing.bins),
+      advances_(sources, framing.bins),
+      guess_shares_(sources),
+      shared_(shared_rows, extent_),
+      final_sums_(sources - 1, extent_),
+      partial_sums_(sources - 1, extent_),
+      previous_(sources - 1, extent_),
+      extrapolated_(sources - 1, extent_) {
+  // The dual window makes a complete overlap-add the inverse STFT, with nothing to divide by.
+  const T* steady_gains = framing.gains(framing.overlap - 1, framing.overlap, nullptr);
+  const T* window = framing.analysis_window().weights;
+  for (Index i = 0; i < framing.win_length; ++i) {
+    const Index n = framing.lead + i;
+    const T weight = window[n] * steady_gains[i % framing.hop_length];
+    windows_[dual][n] = weight / T(framing.n_fft);
+    windows_[coverage_of_one][n] = weight * window[n];
+  }
+  for (Index slot = 0; slot < slots_; ++slot) {
+    frames_.emplace_back(sources, framing.bins, false);
+    mixture_frames_.push_back(shared_[mixture] + slot * framing.hop_length);
+  }
+  for (Index i = 0; i < (sources - 1) * slots_; ++i) {
+    const Index start = i % slots_ * framing.hop_length;
+    synthesis_targets_.push_back(partial_sums_[i / slots_] + start);
+    analysis_sources_.push_back(extrapolated_[i / slots_] + start);
+  }
+}
+
+template <class T>
+Window<T> OnlineMisi<T>::dual_window() const noexcept {
+  return {windows_[dual], framing_.lead, framing_.lead + framing_.win_length};
+}
+
+/// The samples under the live frames' windows, from the start of a vector.
+template <class T>
+Range OnlineMisi<T>::active() const noexcept {
+  return {framing_.lead / lanes<V> * lanes<V>,
+          framing_.lead + (waiting_ - 1) * framing_.hop_length + framing_.win_length};
+}
+
+template <class T>
+void OnlineMisi<T>::reset() noexcept {
+  waiting_ = 0;
+  retired_.clear();
+  shared_.clear();
+  final_sums_.clear();
+}
+
+template <class T>
+void OnlineMisi<T>::push(const MixtureFrame<T>& frame) noexcept {
+  const Index slot = waiting_++, start = slot * framing_.hop_length;
+  frames_[slot].assign(frame);
+  if (settings_.sinusoidal && !frame.has_estimates()) {
+    start_by_unwrapping(frame, slot);
+  } else {
+    rule_.start(frame, live(slot));
+  }
+  T *sum = shared_[mixture_sum] + start, *covered = shared_[coverage] + start;
+  framing_.fft().add_backward({frame.mixture()}, 1, dual_window(), &sum, scratch_);
+  const T* added = windows_[coverage_of_one];
+  for_each_vector<T>(framing_.n_fft, [&](Index i, Index n) PF_LAMBDA {
+    store(covered + i, load(covered + i, n) + load(added + i), n);
+  });
+}
+
+/// Where the frame before is silent there is nothing to unwrap, and the mixture's phase serves.
+template <class T>
+void OnlineMisi<T>::start_by_unwrapping(const MixtureFrame<T>& frame, Index slot) noexcept {
+  const SpectrumSpan<T> before = slot > 0 ? live(slot - 1) : retired_.from(0);
+  for (Index j = 0; j < sources_; ++j) {
+    std::copy_n(model_.advances(frame.magnitudes(j)), framing_.bins, advances_[j]);
+  }
+  mix(frame, rule_.start_shares(), live(slot), [&](Index j, Index k) PF_LAMBDA {
+    const Complex<V> z = load(before[j] + k), x = load(frame.mixture() + k);
+    const Complex<V> unwrapped = z * phasor(load(advances_[j] + k) * radians_per_turn<T>);
+    const auto silent = max(abs(z.re), abs(z.im)) == V(0);
+    return with_magnitude({select(silent, x.re, unwrapped.re), select(silent, x.im, unwrapped.im)},
+                          load(frame.magnitudes(j) + k));
+  });
+}
+
+template <class T>
+void OnlineMisi<T>::pop(SpectrumSpan<T> sources) {
+  const auto copy_oldest = [&] {
+    for (Index j = 0; j < sources_; ++j) copy(live(0)[j], framing_.bins, sources[j]);
+  };
+  if (settings_.n_iter == 0) copy_oldest();
+  prepare_iterations();
+  for (Index i = 0; i < settings_.n_iter; ++i) {
+    if (job_ && i % 8 == 0) job_->checkpoint();
+    reanalyse(i == 0 ? T{0} : MisiRule<T>::momentum(settings_.classic));
+    if (!trace_.empty()) trace_[i] = trace_[i] + mismatch(frames_[0], live(0), framing_.n_fft);
+    if (i == settings_.n_iter - 1) {
+      copy_oldest();
+      rule_.last_step(frames_[0], sources);
+    }
+    for (Index slot = 0; slot < waiting_; ++slot) rule_.step(frames_[slot], live(slot));
+  }
+  retire_oldest();
+}
+
+template <class T>
+void OnlineMisi<T>::prepare_iterations() noexcept {
+  constexpr T epsilon = std::numeric_limits<T>::epsilon();
+  const V guess(settings_.classic ? T{1} : T(default_guess));
+  const Range range = active();
+  for (Index i = range.begin; i < range.end; i += lanes<V>) {
+    const V c = load(shared_[coverage] + i), missing = guess * (T{1} - c);
+    // Where c is small this magnifies rounding, but the analysis window shrinks it as much again.
+    const V x = select(c > V(epsilon * epsilon), load(shared_[mixture_sum] + i) / c, V(0));
+    const V gain = T{1} / (c + missing);
+    store(shared_[mixture] + i, x);
+    store(shared_[unfade] + i, gain);
+    store(shared_[fill] + i, gain * missing * x);
+  }
+  framing_.fft().forward(mixture_frames_.data(), waiting_, framing_.analysis_window(),
+                         wholes_.from(0), scratch_);
+  for (Index j = 0; j + 1 < sources_; ++j) std::copy_n(final_sums_[j], extent_, partial_sums_[j]);
+  set_guess_shares(frames_[waiting_ - 1]);
+}
+
+template <class T>
+void OnlineMisi<T>::set_guess_shares(const MixtureFrame<T>& newest) noexcept {
+  T* shares = guess_shares_.data();
+  std::fill_n(shares, sources_, T{1});
+  if (!settings_.classic && newest.peak() > 0) {
+    const V scale = normalizer(V(newest.peak()));
+    for (Index j = 0; j < sources_; ++j) {
+      V power(T{0});
+      for (Index k = 0; k < framing_.bins; k += lanes<V>) {
+        const V magnitude = load(newest.magnitudes(j) + k) * scale;
+        power += magnitude * magnitude;
+      }
+      shares[j] = xsimd::reduce_add(power);
+    }
+  }
+  const T sum = std::accumulate(shares, shares + sources_, T{0});
+  for (Index j = 0; j < sources_; ++j) shares[j] /= sum;
+}
+
+/// Replaces the live frames by the spectra of the waveforms that they make.
+template <class T>
+void OnlineMisi<T>::reanalyse(T momentum) noexcept {
+  // With every slot in use, all frames of all sources go in one batch.
+  const Index all = (sources_ - 1) * slots_;
+  const Index step = waiting_ == slots_ ? all : slots_, count = waiting_ == slots_ ? all : waiting_;
+  for (Index i = 0; i < all; i += step) {
+    framing_.fft().add_backward(live_.from(i), count, dual_window(), &synthesis_targets_[i],
+                                scratch_);
+  }
+  const Range range = active();
+  const T *gains = shared_[unfade], *fills = shared_[fill];
+  for (Index j = 0; j + 1 < sources_; ++j) {
+    T *partial = partial_sums_[j], *previous = previous_[j], *extrapolated = extrapolated_[j];
+    const T* final_sum = final_sums_[j];
+    const V share(guess_shares_[j]);
+    for (Index i = range.begin; i < range.end; i += lanes<V>) {
+      const V s = load(partial + i) * load(gains + i) + share * load(fills + i);
+      store(extrapolated + i, s + momentum * (s - load(previous + i)));
+      store(previous + i, s);
+      store(partial + i, load(final_sum + i));  // ready for the next iteration
+    }
+  }
+  for (Index i = 0; i < all; i += step) {
+    framing_.fft().forward(&analysis_sources_[i], count, framing_.analysis_window(), live_.from(i),
+                           scratch_);
+  }
+  for (Index slot = 0; slot < waiting_; ++slot) {
+    infer_last_source(frames_[slot], wholes_[slot], live(slot));
+  }
+}
+
+template <class T>
+void OnlineMisi<T>::retire_oldest() noexcept {
+  const Index hop = framing_.hop_length;
+  for (Index j = 0; j + 1 < sources_; ++j) {
+    T* sum = final_sums_[j];
+    framing_.fft().add_backward({live(0)[j]}, 1, dual_window(), &sum, scratch_);
+    shift(sum, extent_, hop);
+  }
+  shift(shared_[coverage], extent_, hop);
+  shift(shared_[mixture_sum], extent_, hop);
+  for (Index j = 0; j < sources_; ++j) {
+    if (settings_.sinusoidal) copy(live(0)[j], framing_.bins, retired_[j]);
+    for (Index slot = 1; slot < waiting_; ++slot)
+      copy(live(slot)[j], framing_.bins, live(slot - 1)[j]);
+  }
+  std::rotate(frames_.begin(), frames_.begin() + 1, frames_.begin() + waiting_);
+  --waiting_;
+}
+
+template class OnlineMisi<float>;
+template class OnlineMisi<double>;
+
+}  // namespace phasefast

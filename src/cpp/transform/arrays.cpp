@@ -1,0 +1,50 @@
+#include "transform/arrays.hpp"
+
+#include <complex>
+
+#include "transform/frame_reader.hpp"
+
+namespace phasefast {
+
+template <class T>
+bool all_within(Job& job, std::span<const T> values, T low, T high) {
+  constexpr Index part = 1 << 18;
+  const Index size = std::ssize(values);
+  std::atomic<bool> within = true;
+  job.run(job.threads_for(size / 4.0), ceil_div(size, part), [&](Tasks& tasks) {
+    while (const auto task = tasks.next()) {
+      const T* first = &values[*task * part];
+      typename Vec<T>::batch_bool_type good(true);
+      for_each_vector<T>(std::min(part, size - *task * part), [&](Index i, Index n) PF_LAMBDA {
+        const Vec<T> v = load(first + i, n);
+        good &= (v >= low) & (v <= high);
+      });
+      if (!xsimd::all(good)) within = false;
+    }
+  });
+  return within;
+}
+
+template <class Element>
+void copy_frames(Job& job, Spectrograms<const Element> from, Spectrograms<Element> to) {
+  const Index tile = frames_per_tile<Element>(from.bins), tiles = ceil_div(from.frames, tile);
+  const int threads = job.threads_for(double(from.rows) * from.frames * from.bins);
+  job.run(threads, from.rows * tiles, [&](Tasks& tasks) {
+    while (const auto task = tasks.next()) {
+      const Index row = *task / tiles, t = *task % tiles * tile;
+      gather_frames(from, row, t, std::min(tile, from.frames - t), to.frame(row, t),
+                    to.frame_stride);
+    }
+  });
+}
+
+template bool all_within(Job&, std::span<const float>, float, float);
+template bool all_within(Job&, std::span<const double>, double, double);
+template void copy_frames(Job&, Spectrograms<const float>, Spectrograms<float>);
+template void copy_frames(Job&, Spectrograms<const double>, Spectrograms<double>);
+template void copy_frames(Job&, Spectrograms<const std::complex<float>>,
+                          Spectrograms<std::complex<float>>);
+template void copy_frames(Job&, Spectrograms<const std::complex<double>>,
+                          Spectrograms<std::complex<double>>);
+
+}  // namespace phasefast

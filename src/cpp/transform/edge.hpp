@@ -1,0 +1,36 @@
+// Keeps the inverse STFT from spiking at the ends of a signal.
+#pragma once
+
+#include "fft/frame_fft.hpp"
+#include "transform/framing.hpp"
+
+namespace phasefast {
+
+enum class Side { head, tail };
+
+/// The least-squares inverse divides by the coverage D, which fades to nothing at the outer end of
+/// the first and of the last window. Unless the spectrogram is consistent, that amplifies its error
+/// without bound. Where D is weak, this divides by D + lambda instead: a Wiener estimate, with
+/// lambda the ratio of error to signal in the edge frame. For a true STFT, lambda is rounding.
+template <class T>
+class Edge {
+ public:
+  /// Whether a signal may have weak samples on that side. If not, `damp` would do nothing.
+  static bool is_weak(const Framing<T>& framing, Side side, Index frames, Index length) noexcept;
+
+  Edge(const Framing<T>& framing, Side side);
+
+  /// Takes the spectrum of the first or the last frame.
+  void keep(Spectrum<T> spectrum, typename FrameFft<T>::Scratch& scratch) noexcept;
+
+  /// Damps the least-squares inverse of `frames` frames. `samples` starts at position `first` of
+  /// the signal, and must be complete under the edge frame.
+  void damp(Index frames, std::span<T> samples, Index first = 0) noexcept;
+
+ private:
+  const Framing<T>& framing_;
+  Side side_;
+  Buffer<T> frame_, gains_;
+};
+
+}  // namespace phasefast

@@ -1,0 +1,86 @@
+// Contiguous frames from a spectrogram in any memory order.
+#pragma once
+
+#include "fft/simd.hpp"
+#include "runtime/views.hpp"
+
+namespace phasefast {
+
+/// Copies frames `first` to `first + count - 1` of a row, so that each is contiguous.
+template <class Element>
+void gather_frames(Spectrograms<const Element> from, Index row, Index first, Index count,
+                   Element* to, Index to_stride) noexcept {
+  const Element* source = from.frame(row, first);
+  const Index bin_stride = from.bin_stride;
+  Index transposed_bins = 0;
+  if constexpr (sizeof(Element) <= sizeof(double)) {
+    // A complex64 moves as one 64-bit lane.
+    using Lane = std::conditional_t<sizeof(Element) == sizeof(float), float, double>;
+    constexpr Index L = lanes<Vec<Lane>>, ahead = 16;
+    if (from.frame_stride == 1 && count >= L) transposed_bins = from.bins / L * L;
+    for (Index k = 0; k < transposed_bins; k += L) {
+      for (Index next = k + ahead; next < std::min(k + ahead + L, from.bins); ++next) {
+        for (Index t = 0; t <= count; t += cache_line / Index{sizeof(Element)}) {
+          __builtin_prefetch(source + next * bin_stride + std::min(t, count - 1));
+        }
+      }
+      for (Index block = 0; block < count; block += L) {
+        const Index t = std::min(block, count - L);
+        Vec<Lane> square[L];
+        unroll<L>([&](auto i) PF_LAMBDA {
+          std::memcpy(&square[i].data, source + (k + i) * bin_stride + t, sizeof(Vec<Lane>));
+        });
+        transpose(square);
+        unroll<L>([&](auto i) PF_LAMBDA {
+          std::memcpy(static_cast<void*>(to + (t + i) * to_stride + k), &square[i].data,
+                      sizeof(Vec<Lane>));
+        });
+      }
+    }
+  }
+  constexpr Index strip = 32;  // bins whose cache lines stay put while their frames are taken
+  for (Index begin = transposed_bins; begin < from.bins; begin += strip) {
+    const Index end = std::min(begin + strip, from.bins);
+    for (Index t = 0; t < count; ++t) {
+      const Element* frame = source + t * from.frame_stride;
+      for (Index k = begin; k < end; ++k) to[t * to_stride + k] = frame[k * bin_stride];
+    }
+  }
+}
+
+/// The frames to gather at once: enough to use whole cache lines, few enough to stay in the cache.
+template <class Element>
+Index frames_per_tile(Index bins) noexcept {
+  constexpr Index line = cache_line / sizeof(Element);
+  return std::clamp<Index>((128 << 10) / (bins * cache_line), 2, 8) * line;
+}
+
+/// Reads frames in rising order, in place if they are contiguous and otherwise a tile at a time.
+template <class Element>
+class FrameReader {
+ public:
+  explicit FrameReader(Spectrograms<const Element> source)
+      : source_(source),
+        tile_frames_(std::min(frames_per_tile<Element>(source.bins), source.frames)),
+        stride_(padded<Element>(source.bins)),
+        tile_(Buffer<Element>::uninitialized(source.bin_stride == 1 ? 0 : tile_frames_ * stride_)) {
+  }
+
+  const Element* operator()(Index row, Index t) noexcept {
+    if (source_.bin_stride == 1) return source_.frame(row, t);
+    if (row != row_ || t < first_ || t >= first_ + tile_frames_) {
+      row_ = row;
+      first_ = t;
+      const Index count = std::min(tile_frames_, source_.frames - t);
+      gather_frames(source_, row, t, count, tile_.data(), stride_);
+    }
+    return &tile_[(t - first_) * stride_];
+  }
+
+ private:
+  Spectrograms<const Element> source_;
+  Index tile_frames_, stride_, row_ = -1, first_ = 0;
+  Buffer<Element> tile_;
+};
+
+}  // namespace phasefast

@@ -1,0 +1,84 @@
+// Where frames lie in a signal, and what is precomputed for transforming them.
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "runtime/buffer.hpp"
+
+namespace phasefast {
+
+template <class T>
+class FrameFft;
+template <class T>
+struct Window;
+
+/// What lies beyond the ends of a signal. `none` is librosa's `center=False`; the rest are centred.
+enum class Padding { none, zeros, edge, linear_ramp, reflect, symmetric };
+
+/// The samples from `begin` up to `end`.
+struct Range {
+  Index begin, end;
+
+  Index size() const noexcept { return end - begin; }
+};
+
+/// An immutable plan, which calls and threads share.
+///
+/// Overlap-add works in blocks of one hop. Block `b` starts where the window of frame `b` does, so
+/// it is complete as soon as that frame is added, also when the window is shorter than the FFT.
+template <class T>
+class Framing {
+ public:
+  Framing(std::span<const double> window, Index n_fft, Index hop_length, Padding padding);
+  ~Framing();
+
+  const Index n_fft, hop_length, win_length, bins;
+  const Padding padding;
+  const Index pad;      ///< samples from the start of frame 0 to the start of the signal
+  const Index lead;     ///< samples from the start of a frame to the start of its window
+  const Index overlap;  ///< blocks that one window touches
+
+  Index frame_start(Index t) const noexcept { return t * hop_length - pad; }
+  Index block_start(Index b) const noexcept { return frame_start(b) + lead; }
+  Index block_count(Index frames) const noexcept { return frames + overlap - 1; }
+
+  /// The part of block `b` that lies within a signal.
+  Range block_range(Index b, Index length) const noexcept;
+
+  /// Whether every sample lies in some window. Only then is there an inverse.
+  bool can_overlap_add() const noexcept { return hop_length <= win_length; }
+
+  const FrameFft<T>& fft() const noexcept { return *fft_; }
+  Window<T> analysis_window() const noexcept;
+  /// The window over `n_fft`, which the inverse FFT leaves out.
+  Window<T> synthesis_window() const noexcept;
+  /// 1 / `n_fft` throughout the frame.
+  Window<T> flat_window() const noexcept;
+
+  /// For each sample of block `b`, one over its coverage: the summed squares of the windows of
+  /// `frames` frames. Zero where there is none. `scratch` holds a hop, and may be what is returned.
+  const T* gains(Index b, Index frames, T* scratch) const noexcept;
+
+  /// The part of the window, from its start, in which the first and the last frame of a long signal
+  /// have at least `weak_coverage` of the greatest coverage.
+  Range well_covered() const noexcept { return well_covered_; }
+  /// Where the window peaks, from its start.
+  Index peak() const noexcept { return peak_; }
+
+  static constexpr double weak_coverage = 0.01;
+
+ private:
+  void plan_overlap_add(std::span<const double> window);
+  T gain_for(double coverage) const noexcept;
+
+  std::unique_ptr<const FrameFft<T>> fft_;
+  Rows<T> windows_;
+  Buffer<double> squares_;  // of the window, `overlap` blocks of them
+  Buffer<T> gains_;         // the 2 * overlap - 1 blocks of a signal of `overlap` frames
+  double least_coverage_ = 0;
+  Range well_covered_{};
+  Index peak_ = 0;
+};
+
+}  // namespace phasefast

@@ -1,0 +1,221 @@
+// The Hilbert transform of n samples is a circular convolution with real taps. A complex
+// convolution does two of those at once, so each signal is packed into one complex sequence:
+//
+// - Even n. Odd outputs depend on even inputs alone, and the reverse, through the same n / 2 taps.
+//   Element j is x[2j - 1] + i x[2j], and the result is H[2j] + i H[2j + 1].
+// - Odd n. Element j is x[j] + i x[j + h] with h = (n + 1) / 2, and the first h results are
+//   H[j] + i H[j + h].
+//
+// Where the number of elements is awkward for an FFT, the convolution runs at a larger, fast size
+// with the taps repeated, which gives the same results.
+#include "transform/rotation.hpp"
+
+#include <cmath>
+#include <limits>
+#include <numbers>
+
+#include "fft/convolution.hpp"
+
+namespace phasefast {
+namespace {
+
+struct Packing {
+  Index length;
+
+  bool even() const noexcept { return length % 2 == 0; }
+  Index elements() const noexcept { return even() ? length / 2 : length; }
+  Index results() const noexcept { return (length + 1) / 2; }
+
+  /// Calls `fetch(first, count)` for the samples behind `count` elements from `position`.
+  template <class Fetch>
+  PF_INLINE void samples_of(Index position, Index count, const Fetch& fetch) const noexcept {
+    if (even()) return fetch(2 * position, 2 * count);
+    fetch(position, count);
+    fetch(position < results() ? position + results() : position + results() - length, count);
+  }
+};
+
+template <class Element>
+PF_INLINE void prefetch(std::span<Element> values, Index first, Index count) noexcept {
+  if (first + count >= std::ssize(values)) return;
+  for (Index i = 0; i <= count; i += cache_line / Index{sizeof(Element)}) {
+    __builtin_prefetch(&values[first + i], !std::is_const_v<Element>);
+  }
+}
+
+/// The taps at a convolution's size. With m elements they are cot(pi u / 2m) / m for odd u.
+template <class T>
+Buffer<T> hilbert_taps(Packing packing, Index size) {
+  using V = Vec<T>;
+  const Index m = packing.elements(), step = packing.even() ? 1 : 2, shift = step - 1;
+  Buffer<T> taps(size);
+  const T angle = static_cast<T>(std::numbers::pi / (2.0 * m));
+  for_each_vector<T>(m / 2, [&](Index first, Index count) {
+    const auto [sine, cosine] =
+        xsimd::sincos((T(2 * first + 1) + T{2} * lane_numbers<V>()) * angle);
+    T values[lanes<V>];
+    store(values, cosine / (sine * T(m)));
+    for (Index i = 0; i < count; ++i) {
+      taps[step * (first + i) + shift] = values[i];
+      taps[m - 1 - step * (first + i)] = -values[i];
+    }
+  });
+  // Negative lags wrap to the end. The results that are kept use no lag in between.
+  if (size > m) std::memmove(&taps[size - m + 1], &taps[1], (m - 1) * sizeof(T));
+  return taps;
+}
+
+template <class T>
+struct PackedReader {
+  using V = Vec<T>;
+  Packing packing;
+  std::span<const T> x;
+
+  PF_INLINE void prefetch(Index position, Index count) const noexcept {
+    if (position >= packing.elements()) return;
+    packing.samples_of(position, count,
+                       [&](Index first, Index n) PF_LAMBDA { phasefast::prefetch(x, first, n); });
+  }
+
+  PF_INLINE Complex<V> operator()(Index position) const noexcept {
+    const Index left = packing.elements() - position;
+    if (left <= 0) return {T{0}, T{0}};
+    if (!packing.even()) return {read(position, left), read(position + packing.results(), left)};
+    Complex<V> z{read(2 * position - 1, 2 * left),
+                 read(2 * position - 1 + lanes<V>, 2 * left - lanes<V>)};
+    deinterleave(z.re, z.im);
+    return z;
+  }
+
+  /// Up to `count` samples of the periodic signal, and zeros after them.
+  PF_INLINE V read(Index first, Index count) const noexcept {
+    const Index n = packing.length;
+    if (first >= n) first -= n;
+    if (first >= 0 && first + lanes<V> <= n && count >= lanes<V>) return load(&x[first]);
+    return read_around_end(first, count);
+  }
+
+  [[gnu::noinline]] V read_around_end(Index first, Index count) const noexcept {
+    T values[lanes<V>];
+    for (Index i = 0; i < lanes<V>; ++i) {
+      values[i] = i < count ? x[(first + i + packing.length) % packing.length] : T{0};
+    }
+    return load(values);
+  }
+};
+
+/// Stores `combine(x, H(x))`.
+template <class T, class Element, class Combine>
+struct PackedWriter {
+  using V = Vec<T>;
+  Packing packing;
+  std::span<const T> x;
+  std::span<Element> output;
+  Combine combine;
+
+  PF_INLINE void prefetch(Index position, Index count) const noexcept {
+    packing.samples_of(position, count, [&](Index first, Index n) PF_LAMBDA {
+      phasefast::prefetch(x, first, n);
+      phasefast::prefetch(output, first, n);
+    });
+  }
+
+  PF_INLINE void operator()(Index position, Complex<V> z, Index count) const noexcept {
+    count = std::min(count, packing.results() - position);
+    if (packing.even()) {
+      interleave(z.re, z.im);
+      write(2 * position, z.re, 2 * count);
+      write(2 * position + lanes<V>, z.im, 2 * count - lanes<V>);
+    } else {
+      const Index second = position + packing.results();
+      write(position, z.re, count);
+      write(second, z.im, std::min(count, packing.length - second));
+    }
+  }
+
+  PF_INLINE void write(Index first, V hilbert, Index count) const noexcept {
+    if (count > 0) store(&output[first], combine(load(&x[first], count), hilbert), count);
+  }
+};
+
+template <class T>
+bool is_finite(std::complex<T> z) noexcept {
+  return std::isfinite(z.real()) && std::isfinite(z.imag());
+}
+
+}  // namespace
+
+template <class T>
+HilbertTransform<T>::HilbertTransform(Job& job, Index length) : length_(length) {
+  const Packing packing{length};
+  const auto grid =
+      Grid<T>::cheapest(packing.elements(), packing.elements() + packing.results() - 1);
+  const Buffer<T> taps = hilbert_taps<T>(packing, grid.size());
+  convolution_ = std::make_unique<Convolution<T>>(job, grid, taps.data());
+}
+
+template <class T>
+HilbertTransform<T>::~HilbertTransform() = default;
+
+template <class T>
+Index HilbertTransform<T>::bytes() const noexcept {
+  return convolution_->bytes();
+}
+
+/// `make_output(row, sum)` returns a row's `PackedWriter`, given the sum of its packed elements.
+template <class T>
+template <class MakeOutput>
+void HilbertTransform<T>::apply(Job& job, Signals<const T> signals,
+                                const MakeOutput& make_output) const {
+  const Packing packing{length_};
+  const double work = 2.0 * convolution_->size();
+  // Threads take whole rows if there are enough to go round, and otherwise share each pass.
+  const int all_threads = job.threads_for(2 * work * signals.rows);
+  const bool by_row = signals.rows >= all_threads;
+  const int row_threads = by_row ? 1 : job.threads_for(work);
+  job.run(row_threads > 1 ? 1 : all_threads, signals.rows, [&](Tasks& rows) {
+    auto matrix = convolution_->make_matrix();
+    while (const auto row = rows.next()) {
+      const PackedReader<T> reader{packing, signals[*row]};
+      const std::complex<T> sum = convolution_->begin(job, row_threads, reader, matrix);
+      convolution_->finish(job, row_threads, matrix, packing.results(), make_output(*row, sum));
+    }
+  });
+}
+
+template <class T>
+bool HilbertTransform<T>::rotate(Job& job, Signals<const T> signals, const double* angles,
+                                 Signals<T> rotated) const {
+  using V = Vec<T>;
+  const Packing packing{length_};
+  std::atomic<bool> finite = true;
+  apply(job, signals, [&](Index row, std::complex<T> sum) {
+    if (!is_finite(sum)) finite = false;
+    // The result is d + (x - d) cos - H(x) sin, where d is the part of x in the DC and Nyquist
+    // bins: the mean of the even samples at even positions, and of the odd samples at odd ones.
+    const double cosine = std::cos(angles[row]), weight = (1 - cosine) / packing.elements();
+    V kept(T(weight * sum.imag())), spare(T(weight * (packing.even() ? sum.real() : sum.imag())));
+    interleave(kept, spare);
+    const auto combine = [kept, c = V(T(cosine)), s = V(T(std::sin(angles[row])))](V x, V h)
+                             PF_LAMBDA { return kept + x * c - h * s; };
+    return PackedWriter<T, T, decltype(combine)>{packing, signals[row], rotated[row], combine};
+  });
+  return finite;
+}
+
+template <class T>
+void HilbertTransform<T>::analytic(Job& job, Signals<const T> signals,
+                                   Signals<std::complex<T>> result) const {
+  using V = Vec<T>;
+  apply(job, signals, [&](Index row, std::complex<T> sum) {
+    const V scale(is_finite(sum) ? T{1} : std::numeric_limits<T>::quiet_NaN());
+    const auto combine = [scale](V x, V h) PF_LAMBDA { return Complex<V>{x, h} * scale; };
+    return PackedWriter<T, std::complex<T>, decltype(combine)>{
+        {length_}, signals[row], result[row], combine};
+  });
+}
+
+template class HilbertTransform<float>;
+template class HilbertTransform<double>;
+
+}  // namespace phasefast

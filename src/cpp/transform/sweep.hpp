@@ -1,0 +1,46 @@
+// The one loop under every offline STFT method: analyse, apply a rule, overlap-add, a few frames at
+// a time while they are in the cache.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "fft/complex.hpp"
+#include "runtime/job.hpp"
+#include "runtime/views.hpp"
+#include "transform/framing.hpp"
+
+namespace phasefast {
+
+/// Reads and rewrites the spectra of frame `t` of a row.
+template <class T>
+using FrameRule = std::function<void(Index row, Index t, SpectrumSpan<T> spectra)>;
+
+template <class T>
+struct Sweep {
+  const Framing<T>& framing;
+  Index rows, frames;
+
+  /// The spectra that the rule sees. The first come from `inputs`, and the first go to `outputs`.
+  Index spectra = 1;
+  std::vector<Signals<const T>> inputs = {};
+  std::vector<Signals<T>> outputs = {};
+
+  /// Damp weak edges (see `Edge`). That is not linear, so it is for results and not for iterations.
+  bool damp_edges = false;
+
+  /// The rule sees a row's frames in order, each once. Otherwise threads may share a row, and the
+  /// frames at their borders are seen twice.
+  bool in_order = false;
+
+  /// If given, one for each output y. The output becomes y + momentum (y - previous), and y is
+  /// left in `previous`.
+  std::vector<Signals<T>> previous = {};
+  T momentum = 0;
+
+  /// Calls `make_rule` once on each thread. Every sample is summed by one thread in the order of
+  /// its frames, so the result does not depend on the number of threads.
+  void run(Job& job, const std::function<FrameRule<T>()>& make_rule) const;
+};
+
+}  // namespace phasefast

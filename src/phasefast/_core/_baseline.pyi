@@ -1,0 +1,73 @@
+# The interface of each instruction set's module. Arrays are (rows, samples) or (rows, bins, frames).
+# The classes here are only names for type checkers; the real ones are attributes of `Kernels`.
+
+from typing import Protocol
+
+from phasefast._runtime.arrays import Array
+from phasefast._runtime.scalars import Callback
+
+class FramingPlan: ...
+
+class HilbertPlan:
+    @property
+    def nbytes(self) -> int: ...
+    def rotate(self, x: Array, theta: Array, out: Array, threads: int, /) -> bool: ...
+    def analytic(self, x: Array, out: Array, threads: int, /) -> None: ...
+
+class SeparationPlan:
+    def misi(
+        self, n_iter: int, classic: bool, callback: Callback | None, threads: int, /
+    ) -> None: ...
+    def online_misi(
+        self,
+        lookahead: int,
+        n_iter: int,
+        sinusoidal: bool,
+        classic: bool,
+        callback: Callback | None,
+        threads: int,
+        /,
+    ) -> None: ...
+
+class Kernels(Protocol):
+    def Framing(
+        self, window: Array, n_fft: int, hop_length: int, padding: str, /
+    ) -> FramingPlan: ...
+    def HilbertTransform(self, length: int, threads: int, /) -> HilbertPlan: ...
+    def Separation(
+        self,
+        framing: FramingPlan,
+        mixture: Array,
+        given: list[Array],
+        residual: bool,
+        outputs: list[Array],
+        /,
+    ) -> SeparationPlan: ...
+    def all_within(self, values: Array, low: float, high: float, threads: int, /) -> bool: ...
+    def copy_frames(self, source: Array, out: Array, threads: int, /) -> None: ...
+    def stft(self, framing: FramingPlan, y: Array, out: Array, threads: int, /) -> bool: ...
+    def istft(self, framing: FramingPlan, stft: Array, out: Array, threads: int, /) -> bool: ...
+    def sinusoidal_frequencies(
+        self, framing: FramingPlan, magnitude: Array, out: Array, threads: int, /
+    ) -> None: ...
+    def sinusoidal_phase(
+        self, framing: FramingPlan, magnitude: Array, out: Array, keep_given: bool, threads: int, /
+    ) -> None: ...
+    def griffinlim(
+        self,
+        framing: FramingPlan,
+        magnitude: Array,
+        phase: Array | None,
+        n_iter: int,
+        momentum: float,
+        callback: Callback | None,
+        out: Array,
+        threads: int,
+        /,
+    ) -> None: ...
+
+compiler: str
+float32: Kernels
+float64: Kernels
+
+def cpu_supports(instruction_set: str, /) -> bool: ...

@@ -1,0 +1,1 @@
+"""One signal from its magnitude."""

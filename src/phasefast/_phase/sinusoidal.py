@@ -1,0 +1,126 @@
+"""The sinusoidal phase model."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from phasefast._core import kernels
+from phasefast._runtime.arrays import (
+    Array,
+    as_array,
+    as_magnitude,
+    as_real,
+    broadcast,
+    check_values,
+)
+from phasefast._runtime.layout import empty_spectrogram, spectrogram_rows
+from phasefast._runtime.threads import get_num_threads
+from phasefast._transform.framing import Framing, FramingOptions
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+def sinusoidal_frequencies(magnitude: ArrayLike, **framing: Unpack[FramingOptions]) -> Array:
+    """The frequency of the sinusoid that rules each bin, in cycles per sample.
+
+    A peak is a local maximum above 1% of its frame's maximum. A parabola through three log
+    magnitudes gives its frequency, and neighbouring peaks divide the bins between them in
+    proportion to their heights. In a frame with no peak, each bin keeps its own frequency.
+
+    Parameters
+    ----------
+    magnitude : (..., bins, frames), not negative
+    **framing : as given to `stft`
+
+    Examples
+    --------
+    >>> tone = np.sin(2 * np.pi * 0.1234 * np.arange(4096))
+    >>> print(f"{pf.sinusoidal_frequencies(abs(pf.stft(tone)))[253, 4]:.4f}")
+    0.1234
+    """
+    magnitude, frames = magnitude_arguments(magnitude, framing)
+    result = empty_spectrogram(magnitude.shape, magnitude.dtype)
+    kernels[magnitude.dtype].sinusoidal_frequencies(
+        frames.plan(magnitude.dtype),
+        spectrogram_rows(magnitude),
+        spectrogram_rows(result),
+        get_num_threads(),
+    )
+    return result
+
+
+def sinusoidal_phase(
+    magnitude: ArrayLike,
+    *,
+    phase: ArrayLike | None = None,
+    known: ArrayLike | None = None,
+    **framing: Unpack[FramingOptions],
+) -> Array:
+    """A phase for a magnitude spectrogram, unwrapped from frame to frame.
+
+    Each bin's phase advances by `2 * pi * hop_length` times its `sinusoidal_frequencies`. Errors
+    add up from frame to frame, so the model is at its best soon after a known phase.
+
+    Parameters
+    ----------
+    magnitude : (..., bins, frames), not negative
+    phase : radians, broadcast to `magnitude`. Without it, the first frame is that of a pulse at
+        the centre of the window.
+    known : boolean, broadcast to `magnitude`, so `(frames,)` marks whole frames. Where it is true
+        the result is `phase`, and unwrapping goes on from there. By default, the first frame.
+    **framing : as given to `stft`
+
+    Returns
+    -------
+    (..., bins, frames), in radians; within [-pi, pi] wherever it was not given
+
+    Examples
+    --------
+    >>> S = pf.stft(np.sin(2 * np.pi * 0.1234 * np.arange(8192)), center=False)
+    >>> phase = pf.sinusoidal_phase(abs(S), phase=np.angle(S))  # from the first frame alone
+    >>> bool(abs(np.exp(1j * phase[253, 3]) - np.exp(1j * np.angle(S[253, 3]))) < 0.1)
+    True
+    """
+    magnitude, frames = magnitude_arguments(magnitude, framing)
+    given = known_phase(magnitude, phase, known)
+    result = empty_spectrogram(magnitude.shape, magnitude.dtype) if given is None else given
+    kernels[magnitude.dtype].sinusoidal_phase(
+        frames.plan(magnitude.dtype),
+        spectrogram_rows(magnitude),
+        spectrogram_rows(result),
+        given is not None,
+        get_num_threads(),
+    )
+    return result
+
+
+def magnitude_arguments(magnitude: ArrayLike, options: FramingOptions) -> tuple[Array, Framing]:
+    magnitude = as_magnitude("magnitude", magnitude)
+    framing = Framing.of_spectrogram("magnitude", magnitude.shape, options)
+    check_values("magnitude", magnitude, growth=2, magnitude=True)
+    return magnitude, framing
+
+
+def known_phase(magnitude: Array, phase: ArrayLike | None, known: ArrayLike | None) -> Array | None:
+    """A new spectrogram with the phase where it is known and NaN elsewhere, or None if nowhere."""
+    if phase is None:
+        if known is not None:
+            raise ValueError("known marks where phase is kept, but no phase was given")
+        return None
+    phase = as_real("phase", phase, "; take np.angle(phase)")
+    check_values("phase", phase)
+    known = np.arange(magnitude.shape[-1]) == 0 if known is None else as_array("known", known)
+    if known.dtype != bool:
+        raise TypeError(f"known must be a boolean mask, but has dtype {known.dtype}")
+    given = empty_spectrogram(magnitude.shape, magnitude.dtype)
+    given.fill(np.nan)
+    np.copyto(
+        given,
+        broadcast("phase", phase, given.shape, "that of magnitude"),
+        where=broadcast("known", known, given.shape, "that of magnitude"),
+    )
+    return given

@@ -1,0 +1,1 @@
+"""What every call needs: checks, memory layout, threads and the plan cache."""

@@ -1,0 +1,136 @@
+"""The one place where the caller's arrays are taken in, and where what is wrong with them is said."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from phasefast._core import kernels
+from phasefast._runtime.layout import flat
+from phasefast._runtime.threads import get_num_threads
+
+Array = NDArray[Any]
+DType = np.dtype[Any]
+
+FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
+COMPLEX64, COMPLEX128 = np.dtype(np.complex64), np.dtype(np.complex128)
+
+#: The real and the complex type of each precision.
+REAL: dict[DType, DType] = {
+    FLOAT32: FLOAT32,
+    FLOAT64: FLOAT64,
+    COMPLEX64: FLOAT32,
+    COMPLEX128: FLOAT64,
+}
+COMPLEX: dict[DType, DType] = {
+    dtype: COMPLEX64 if real == FLOAT32 else COMPLEX128 for dtype, real in REAL.items()
+}
+
+_LARGEST = {dtype: float(np.finfo(dtype).max) for dtype in REAL}
+
+
+def as_array(name: str, value: ArrayLike) -> Array:
+    try:
+        return np.asarray(value)
+    except (TypeError, ValueError, RuntimeError) as error:  # the last is torch's, for gradients
+        kind = ValueError if isinstance(error, ValueError) else TypeError
+        raise kind(f"{name} cannot be read as an array: {error}") from None
+
+
+def as_inexact(name: str, value: ArrayLike) -> Array:
+    """`value` in one of the four types that the kernels take."""
+    array = as_array(name, value)
+    dtype = array.dtype
+    if dtype in REAL:
+        return array
+    if dtype.kind in "iu":
+        middle = 2 ** (8 * dtype.itemsize - 1)
+        centred = f"{name}.astype('float32')"
+        if dtype.kind == "u":
+            centred = f"({centred} - {middle})"
+        raise TypeError(
+            f"{name} holds {dtype.name} integers, but must be floating point; "
+            f"scale full-range PCM samples as {centred} / {middle}"
+        )
+    native = FLOAT32 if dtype.kind == "f" and dtype.itemsize == 2 else dtype.newbyteorder("=")
+    if native not in REAL:
+        raise TypeError(f"{name} has dtype {dtype}, but must hold floats of 16, 32 or 64 bits")
+    return array.astype(native)
+
+
+def as_real(name: str, value: ArrayLike, advice: str = "") -> Array:
+    array = as_inexact(name, value)
+    if array.dtype.kind == "c":
+        raise TypeError(f"{name} must be real, but has dtype {array.dtype}{advice}")
+    return array
+
+
+def as_waveform(name: str, value: ArrayLike, *, axis_given: bool | None = None) -> Array:
+    """Real samples. `axis_given` is None for a function that has no `axis` argument."""
+    array = as_real(name, value)
+    shape = array.shape
+    if not shape:
+        raise ValueError(f"{name} must be (..., samples), but is a single number")
+    if len(shape) > 1 and shape[-1] <= 8 and shape[-2] >= 1000 and not axis_given:
+        other_way = "" if axis_given is None else ", or say where time is with axis="
+        raise ValueError(
+            f"{name} has shape {shape}, which looks like (samples, channels), but time is the "
+            f"last axis; transpose it{other_way}"
+        )
+    return array
+
+
+def as_spectrogram(name: str, value: ArrayLike) -> Array:
+    """Real or complex `(..., bins, frames)`."""
+    array = as_inexact(name, value)
+    if array.ndim < 2 or array.shape[-2] < 2 or array.shape[-1] < 1:
+        raise ValueError(
+            f"{name} must be (..., bins, frames) with at least 2 bins and 1 frame, "
+            f"but has shape {array.shape}"
+        )
+    return array
+
+
+def as_magnitude(name: str, value: ArrayLike) -> Array:
+    return as_spectrogram(name, as_real(name, value, f"; take np.abs({name})"))
+
+
+def broadcast(name: str, array: Array, shape: tuple[int, ...], meaning: str) -> Array:
+    try:
+        return np.broadcast_to(array, shape)
+    except ValueError:
+        raise ValueError(
+            f"{name} has shape {array.shape}, which does not broadcast to {meaning}, {shape}"
+        ) from None
+
+
+def check_values(name: str, array: Array, *, growth: float = 1, magnitude: bool = False) -> None:
+    """Refuse NaN, infinity, what would overflow if multiplied by `growth`, and negative magnitudes."""
+    limit = _LARGEST[array.dtype] / growth
+    values = flat(array).view(REAL[array.dtype])
+    low = 0.0 if magnitude else -limit
+    if not kernels[array.dtype].all_within(values, low, limit, get_num_threads()):
+        raise bad_values(name, array, magnitude=magnitude)
+
+
+def bad_values(name: str, array: Array, *, magnitude: bool = False) -> ValueError:
+    """The error for an array whose values a kernel or `check_values` has refused."""
+
+    def first(bad: Array) -> str:
+        index = tuple(int(i) for i in np.unravel_index(bad.argmax(), bad.shape))
+        return f"{name}{list(index) if index else ''} is {array[index]:g}"
+
+    finite = np.isfinite(array)
+    if not finite.all():
+        return ValueError(f"{name} must be finite, without NaN or infinity, but {first(~finite)}")
+    if magnitude and array.min() < 0:
+        return ValueError(
+            f"{name} must not be negative, but {first(array < 0)}; "
+            "if it is in dB, convert it with 10 ** (dB / 20)"
+        )
+    peak = max(np.abs(array.real).max(), np.abs(array.imag).max())
+    return ValueError(
+        f"{name} reaches {peak:g}, which would overflow {REAL[array.dtype]}; scale it down"
+    )

@@ -1,0 +1,66 @@
+"""The `out=` and `dtype=` arguments."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from phasefast._runtime.arrays import COMPLEX, REAL, Array, DType
+from phasefast._runtime.layout import empty_spectrogram
+
+
+class Output:
+    """Where a call's result goes, and the type that it is computed in.
+
+    That type is the wider of the input's and the one asked for. Complex outputs are spectrograms.
+    """
+
+    __slots__ = ("_dtype", "_out", "shape", "work_dtype")
+
+    def __init__(self, shape: tuple[int, ...], natural: DType, dtype: Any, out: Any) -> None:
+        self.shape = shape
+        self.work_dtype = self._dtype = natural
+        self._out: Array | None = out
+        if dtype is not None:
+            self._ask_for("dtype", _as_dtype(dtype))
+        if out is not None:
+            if not isinstance(out, np.ndarray):
+                raise TypeError(f"out must be a numpy array, but is a {type(out).__name__}")
+            if out.shape != shape:
+                raise ValueError(f"out has shape {out.shape}, but the result has shape {shape}")
+            if not out.flags.writeable:
+                raise ValueError("out is read-only; pass an array that can be written to")
+            self._ask_for("out", out.dtype)
+
+    def _ask_for(self, name: str, dtype: DType) -> None:
+        natural = self.work_dtype
+        if dtype.kind != natural.kind or dtype.newbyteorder("=") not in REAL:
+            types = sorted({str(t) for t in (COMPLEX if natural.kind == "c" else REAL).values()})
+            raise TypeError(f"{name} is {dtype}, but the result must be {' or '.join(types)}")
+        self.work_dtype = np.promote_types(natural, dtype)
+        self._dtype = dtype
+
+    def buffer(self, source: Array) -> Array:
+        """An array for a kernel to fill while it reads `source`: `out` itself, if that is safe."""
+        out, is_spectrogram = self._out, self.work_dtype.kind == "c"
+        if out is not None and out.dtype == self.work_dtype and out.flags.aligned:
+            in_order = out.swapaxes(-1, -2) if is_spectrogram else out
+            if in_order.flags.c_contiguous and not np.may_share_memory(out, source):
+                return out
+        return (empty_spectrogram if is_spectrogram else np.empty)(self.shape, self.work_dtype)
+
+    def deliver(self, result: Array) -> Array:
+        if self._out is None:
+            return result if result.dtype == self._dtype else result.astype(self._dtype)
+        if result is not self._out:
+            self._out[...] = result
+        return self._out
+
+
+def _as_dtype(dtype: Any) -> DType:
+    try:
+        checked: DType = np.dtype(dtype)
+    except TypeError:
+        raise TypeError(f"dtype must be a numpy type, but is {dtype!r}") from None
+    return checked

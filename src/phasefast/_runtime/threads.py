@@ -1,0 +1,54 @@
+"""How many threads a call may use."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from phasefast._runtime.scalars import as_integer
+
+_MAX_THREADS = 1024
+
+_chosen: int | None = None
+_default: int | None = None
+
+
+def set_num_threads(n: int | None) -> None:
+    """Set the most threads that one call may use, or restore the default with `None`.
+
+    Small calls use one thread regardless. Results do not depend on the number.
+    """
+    global _chosen, _default
+    _chosen = None if n is None else as_integer("n", n, 1, _MAX_THREADS)
+    _default = None
+
+
+def get_num_threads() -> int:
+    """The most threads that one call may use.
+
+    By default that is the number of cores open to this process, limited by `OMP_NUM_THREADS`. In a
+    `multiprocessing` or DataLoader worker it is one, since the other workers have the other cores.
+    """
+    global _default
+    if _chosen is not None:
+        return _chosen
+    if _default is None:
+        _default = _default_threads()
+    return _default
+
+
+def _default_threads() -> int:
+    multiprocessing = sys.modules.get("multiprocessing")
+    if multiprocessing is not None and multiprocessing.parent_process() is not None:
+        return 1
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    return min(cores, int(limit)) if limit.isdecimal() and int(limit) > 0 else cores
+
+
+def _forget_default() -> None:
+    global _default
+    _default = None
+
+
+os.register_at_fork(after_in_child=_forget_default)

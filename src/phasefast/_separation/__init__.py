@@ -1,0 +1,1 @@
+"""Sources from a mixture and their magnitudes."""

@@ -1,0 +1,220 @@
+"""The one call shape of the separators: a mixture and its sources' magnitudes, checked."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from phasefast._core import kernels
+from phasefast._runtime.arrays import (
+    COMPLEX,
+    REAL,
+    Array,
+    as_inexact,
+    as_spectrogram,
+    as_waveform,
+    check_values,
+)
+from phasefast._runtime.layout import (
+    contiguous_frames,
+    empty_spectrogram,
+    signal_rows,
+    spectrogram_rows,
+)
+from phasefast._runtime.scalars import as_axis, as_flag
+from phasefast._transform.framing import TRANSPOSE_ADVICE, Framing, FramingOptions
+
+if TYPE_CHECKING:
+    from phasefast._core._baseline import SeparationPlan
+
+#: `(sources, ..., bins, frames)`, or a list of spectrograms.
+Magnitudes = ArrayLike | Sequence[ArrayLike]
+
+
+@dataclass
+class Problem:
+    """A separation in one precision, whose framing pads with zeros or not at all."""
+
+    mixture: Array
+    given: list[Array]  #: magnitudes, or complex estimates
+    residual: bool
+    framing: Framing
+    source_axis: int
+    padding: int  #: samples that were added to each end of the caller's mixture
+
+    @staticmethod
+    def of(
+        mixture: ArrayLike,
+        magnitudes: Magnitudes,
+        residual: bool,
+        source_axis: int,
+        options: FramingOptions,
+    ) -> Problem:
+        mixture = as_inexact("mixture", mixture)
+        is_stft = mixture.dtype.kind == "c"
+        mixture = (as_spectrogram if is_stft else as_waveform)("mixture", mixture)
+        given, source_axis = _as_sources(magnitudes, source_axis)
+        residual = as_flag("residual", residual)
+        shape = given[0].shape
+        if is_stft:
+            _check_fits_stft(mixture.shape, shape, len(given))
+        framing = Framing.of_spectrogram("magnitudes", shape, options)
+        if not is_stft:
+            _check_fits_waveform(mixture.shape, shape, len(given), framing, options)
+        if len(given) == 1 and not residual:
+            raise ValueError(
+                "magnitudes holds one source, which would be the mixture itself; pass "
+                "residual=True to get that source and, as a second one, all that it leaves"
+            )
+        framing.check_invertible()
+
+        real = np.result_type(*(REAL[array.dtype] for array in (mixture, *given)))
+        mixture, *given = (
+            array.astype(COMPLEX[real] if array.dtype.kind == "c" else real, copy=False)
+            for array in (mixture, *given)
+        )
+        growth = 16 * framing.n_fft * (len(given) + 1)
+        check_values("mixture", mixture, growth=growth)
+        for j, source in enumerate(given):
+            is_real = source.dtype.kind == "f"
+            check_values(f"magnitudes[{j}]", source, growth=growth, magnitude=is_real)
+
+        padding = 0
+        if framing.pad_mode != "constant":
+            if not is_stft:
+                mixture, padding = framing.padded(mixture), framing.pad
+            framing = framing.with_options(center=False)
+        return Problem(mixture, given, residual, framing, source_axis, padding)
+
+    @property
+    def is_stft(self) -> bool:
+        return bool(self.mixture.dtype.kind == "c")
+
+    @property
+    def frames(self) -> int:
+        return int(self.given[0].shape[-1])
+
+    def solve(self, method: Callable[[SeparationPlan], None]) -> Array:
+        """Has a kernel fill the sources."""
+        dtype = self.mixture.dtype
+        shape = (len(self.given) + self.residual, *self.mixture.shape)
+        if self.is_stft:
+            sources = empty_spectrogram(shape, dtype)
+            mixture, outputs = contiguous_frames(self.mixture), map(spectrogram_rows, sources)
+        else:
+            sources = np.empty(shape, dtype)
+            mixture, outputs = signal_rows(self.mixture), map(signal_rows, sources)
+        given = [contiguous_frames(source) for source in self.given]
+        plan = self.framing.plan(dtype)
+        method(kernels[dtype].Separation(plan, mixture, given, self.residual, list(outputs)))
+        return self.deliver(sources)
+
+    def deliver(self, sources: Array) -> Array:
+        """Undoes the padding, and puts the sources on the caller's axis."""
+        if self.padding:
+            sources = np.ascontiguousarray(sources[..., self.padding : -self.padding])
+        return np.moveaxis(sources, 0, self.source_axis) if self.source_axis else sources
+
+
+def _as_sources(magnitudes: Magnitudes, source_axis: int) -> tuple[list[Array], int]:
+    """A spectrogram for each source, and the axis, from 0, that they were on."""
+    if isinstance(magnitudes, (list, tuple)) and source_axis == 0:
+        given = [as_spectrogram(f"magnitudes[{j}]", v) for j, v in enumerate(magnitudes)]
+    else:
+        stacked = as_spectrogram("magnitudes", magnitudes)
+        if stacked.ndim == 2:
+            stacked = stacked[None]  # one source, as a denoiser gives it
+        source_axis = as_axis("source_axis", source_axis, stacked.ndim)
+        if source_axis >= stacked.ndim - 2:
+            raise ValueError(
+                f"source_axis is axis {source_axis} of magnitudes, which has shape "
+                f"{stacked.shape}, but the last two axes are bins and frames"
+            )
+        given = list(np.moveaxis(stacked, source_axis, 0) if source_axis else stacked)
+    if not given:
+        raise ValueError("magnitudes is empty; pass a spectrogram for each source")
+    for j, source in enumerate(given):
+        if source.shape != given[0].shape:
+            raise ValueError(
+                f"magnitudes[{j}] has shape {source.shape}, but magnitudes[0] has "
+                f"{given[0].shape}; all sources must have one shape"
+            )
+        if source.dtype.kind != given[0].dtype.kind:
+            raise TypeError(
+                f"magnitudes[{j}] is {source.dtype}, but magnitudes[0] is {given[0].dtype}; "
+                "pass all as magnitudes or all as complex estimates"
+            )
+    return given, source_axis
+
+
+def _shapes(mixture: tuple[int, ...], source: tuple[int, ...], count: int) -> str:
+    return f"mixture has shape {mixture} and magnitudes {(count, *source)}"
+
+
+def _check_leading_axes(
+    leading: tuple[int, ...], mixture: tuple[int, ...], source: tuple[int, ...], count: int
+) -> None:
+    if source[:-2] != leading:
+        axes = ", ".join(["sources", *map(str, leading), "bins", "frames"])
+        advice = "; if the batch comes first, pass source_axis=" if count in leading[:1] else ""
+        raise ValueError(f"{_shapes(mixture, source, count)}, but magnitudes must be ({axes}){advice}")
+
+
+def _check_fits_stft(mixture: tuple[int, ...], source: tuple[int, ...], count: int) -> None:
+    _check_leading_axes(mixture[:-2], mixture, source, count)
+    if source != mixture:
+        advice = TRANSPOSE_ADVICE if source[-2:] == mixture[:-3:-1] else ""
+        raise ValueError(
+            f"{_shapes(mixture, source, count)}, but a complex mixture is an STFT, and must have "
+            f"the same n_fft and hop_length as each source{advice}"
+        )
+
+
+def _check_fits_waveform(
+    mixture: tuple[int, ...],
+    source: tuple[int, ...],
+    count: int,
+    framing: Framing,
+    options: FramingOptions,
+) -> None:
+    _check_leading_axes(mixture[:-1], mixture, source, count)
+    length, frames = mixture[-1], source[-1]
+    if framing.frame_count(length) != frames:
+        raise ValueError(
+            f"magnitudes has {frames} frames, but a mixture of {length} samples gives "
+            f"{max(framing.frame_count(length), 0)} with hop_length={framing.hop_length} "
+            f"({_shapes(mixture, source, count)})"
+            f"{_framing_that_fits(length, source, framing, options)}"
+        )
+    framing.check_signal("mixture", length)
+
+
+def _framing_that_fits(
+    length: int, source: tuple[int, ...], framing: Framing, options: FramingOptions
+) -> str:
+    """Advice on the likeliest reason why a spectrogram has other frames than its signal."""
+    bins, frames = source[-2:]
+    n_fft, hop_length, center = framing.n_fft, framing.hop_length, framing.center
+
+    def span(n_fft: int, center: bool) -> int:
+        """From the start of the first frame to the last place where one could start."""
+        return length - (n_fft % 2 if center else n_fft)
+
+    if options.get("n_fft") is None:
+        swapped_hop = options.get("hop_length") or max((frames - 1) // 2, 1)
+        if 1 + span(2 * (frames - 1), center) // swapped_hop == bins:
+            return TRANSPOSE_ADVICE
+        if 1 + span(n_fft + 1, center) // hop_length == frames:
+            return f"; was it computed with n_fft={n_fft + 1}? An odd size must be given"
+    if 1 + span(n_fft, not center) // hop_length == frames:
+        return f"; was it computed with center={not center}?"
+    # The hops that give this many frames; the one with the most factors of 2 is the likeliest.
+    shortest, longest = span(n_fft, center) // frames + 1, span(n_fft, center) // max(frames - 1, 1)
+    if not 1 <= shortest <= longest:
+        return "; was it computed from another signal?"
+    low_bits = ((shortest - 1) ^ longest).bit_length() - 1
+    return f"; was it computed with hop_length={longest >> low_bits << low_bits}?"

@@ -1,0 +1,1 @@
+"""Framing, the STFT and its inverse, and rotation."""

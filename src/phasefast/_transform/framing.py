@@ -1,0 +1,200 @@
+"""librosa's framing keywords, checked in one place."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypedDict
+
+import numpy as np
+
+from phasefast._core import kernels
+from phasefast._runtime.arrays import Array, DType
+from phasefast._runtime.cache import PlanCache
+from phasefast._runtime.scalars import as_choice, as_flag, as_integer
+from phasefast._transform.windows import Window, window_key, window_weights
+
+if TYPE_CHECKING:
+    from phasefast._core._baseline import FramingPlan, Kernels
+
+MAX_N_FFT = 2**24
+MAX_HOP_LENGTH = 2**31
+
+#: One of `PAD_MODES`, or a padding function for `numpy.pad`.
+PadMode = str | Callable[..., Any]
+PAD_MODES = ("constant", "reflect", "edge", "symmetric", "linear_ramp", "empty")
+
+#: Coverage under this share of its maximum is a gap (the tolerance of `scipy.signal.check_NOLA`).
+_GAP = 1e-10
+
+
+class FramingOptions(TypedDict, total=False):
+    """The keywords written `**framing`. They mean what they do in `stft`."""
+
+    n_fft: int | None
+    hop_length: int | None
+    win_length: int | None
+    window: Window
+    center: bool
+    pad_mode: PadMode
+
+
+@dataclass(frozen=True, eq=False)
+class Framing:
+    """Where the frames of a signal lie, and their window. Make one with `of` or `of_spectrogram`."""
+
+    n_fft: int
+    hop_length: int
+    window: Array
+    center: bool
+    pad_mode: PadMode
+    _plans: dict[Kernels, FramingPlan] = field(default_factory=dict, init=False, repr=False)
+
+    @staticmethod
+    def of(
+        n_fft: int | None = None,
+        hop_length: int | None = None,
+        win_length: int | None = None,
+        window: Window = "hann",
+        center: bool = True,
+        pad_mode: PadMode = "constant",
+        **unknown: object,
+    ) -> Framing:
+        if unknown:
+            raise TypeError(
+                f"unexpected keyword argument {next(iter(unknown))!r}; "
+                f"the framing keywords are {', '.join(FramingOptions.__annotations__)}"
+            )
+        n_fft = 2048 if n_fft is None else as_integer("n_fft", n_fft, 2, MAX_N_FFT)
+        win_length = n_fft if win_length is None else as_integer("win_length", win_length, 1)
+        if win_length > n_fft:
+            raise ValueError(f"win_length={win_length} must not be more than n_fft={n_fft}")
+        if hop_length is None:
+            hop_length = max(win_length // 4, 1)
+        hop_length = as_integer("hop_length", hop_length, 1, MAX_HOP_LENGTH)
+        center = as_flag("center", center)
+        if not center or pad_mode == "empty":
+            pad_mode = "constant"
+        elif not callable(pad_mode):
+            as_choice("pad_mode", pad_mode, PAD_MODES)
+
+        weights = None
+        name: Hashable = window if type(window) is str else window_key(window)
+        if name is None:
+            weights = window_weights(window, win_length)
+            name = weights.tobytes()
+        key = n_fft, hop_length, win_length, name, center, pad_mode
+        framing = _framings.get(key)
+        if framing is None:
+            if weights is None:
+                weights = window_weights(window, win_length)
+            framing = _framings.add(key, Framing(n_fft, hop_length, weights, center, pad_mode))
+        return framing
+
+    @staticmethod
+    def of_spectrogram(name: str, shape: tuple[int, ...], options: FramingOptions) -> Framing:
+        """The framing of a `(..., bins, frames)` array: `n_fft` is `2 * (bins - 1)` unless given."""
+        bins, frames = shape[-2:]
+        n_fft, win_length = options.get("n_fft"), options.get("win_length")
+        if n_fft is None:
+            n_fft = 2 * (bins - 1)
+            if win_length is not None and as_integer("win_length", win_length, 1) > n_fft:
+                problem = f"which means n_fft={n_fft}, less than win_length={win_length}"
+                if win_length == n_fft + 1:
+                    problem += f"; an odd size must be given, as n_fft={win_length}"
+                raise _misfit(name, shape, problem, fits_transposed=win_length < 2 * frames)
+        elif as_integer("n_fft", n_fft, 2) // 2 + 1 != bins:
+            problem = f"but n_fft={n_fft} gives {n_fft // 2 + 1}"
+            raise _misfit(name, shape, problem, fits_transposed=n_fft // 2 + 1 == frames)
+        return Framing.of(**{**options, "n_fft": n_fft})
+
+    @property
+    def win_length(self) -> int:
+        return len(self.window)
+
+    @property
+    def bins(self) -> int:
+        return self.n_fft // 2 + 1
+
+    @property
+    def pad(self) -> int:
+        """The samples added at each end of a signal."""
+        return self.n_fft // 2 if self.center else 0
+
+    @property
+    def lead(self) -> int:
+        """The samples from the start of a frame to the start of its window."""
+        return (self.n_fft - self.win_length) // 2
+
+    @property
+    def nbytes(self) -> int:
+        """A bound on the memory of this framing and its plans in both precisions."""
+        return 200 * self.n_fft
+
+    def frame_count(self, length: int) -> int:
+        """The frames in a signal of `length` samples; under 1 if it is too short for any."""
+        return 1 + (length + 2 * self.pad - self.n_fft) // self.hop_length
+
+    def shortest_length(self, frames: int) -> int:
+        """The shortest signal that has `frames` frames. It may be up to a hop less one longer."""
+        return self.n_fft + (frames - 1) * self.hop_length - 2 * self.pad
+
+    def check_signal(self, name: str, length: int) -> int:
+        """The frames in a signal, which must have some."""
+        frames = self.frame_count(length)
+        if frames < 1:
+            advice = "" if self.center else "; pad it, or use center=True"
+            raise ValueError(
+                f"{name} has {length} samples, too few for one frame of n_fft={self.n_fft}{advice}"
+            )
+        if length == 0 and self.pad_mode != "constant":
+            raise ValueError(f"{name} has no samples, so pad_mode={self.pad_mode!r} cannot pad it")
+        return frames
+
+    def check_invertible(self) -> None:
+        if self._has_gaps:
+            raise ValueError(
+                f"this window of win_length={self.win_length} and hop_length={self.hop_length} "
+                "leave gaps between the frames, where the signal cannot be recovered; use a "
+                "shorter hop, or a window that is not zero at its ends"
+            )
+
+    @cached_property
+    def _has_gaps(self) -> bool:
+        if self.hop_length > self.win_length:
+            return True
+        coverage = np.bincount(np.arange(self.win_length) % self.hop_length, self.window**2)
+        return bool(coverage.min() <= _GAP * coverage.max())
+
+    def with_options(self, *, hop_length: int | None = None, center: bool | None = None) -> Framing:
+        hop_length = self.hop_length if hop_length is None else hop_length
+        center = self.center if center is None else center
+        return Framing.of(self.n_fft, hop_length, self.win_length, self.window, center)
+
+    def padded(self, signal: Array) -> Array:
+        """The signal whose frames with `center=False` are this framing's."""
+        mode: Any = self.pad_mode
+        return np.pad(signal, [(0, 0)] * (signal.ndim - 1) + [(self.pad, self.pad)], mode)
+
+    def plan(self, dtype: DType) -> FramingPlan:
+        module = kernels[dtype]
+        plan = self._plans.get(module)
+        if plan is None:
+            # Whoever analyses with a padding function has applied it already.
+            mode = self.pad_mode if isinstance(self.pad_mode, str) else "constant"
+            padding = mode if self.center else "none"
+            plan = module.Framing(self.window, self.n_fft, self.hop_length, padding)
+            self._plans[module] = plan
+        return plan
+
+
+_framings: PlanCache[Framing] = PlanCache(max_bytes=64 << 20, max_count=64)
+
+
+def _misfit(name: str, shape: tuple[int, ...], problem: str, fits_transposed: bool) -> ValueError:
+    message = f"{name} has shape {shape}, so {shape[-2]} bins, {problem}"
+    return ValueError(message + (TRANSPOSE_ADVICE if fits_transposed else ""))
+
+
+TRANSPOSE_ADVICE = "; it looks transposed, as the axes are (..., bins, frames)"

@@ -1,0 +1,69 @@
+"""Measures of separation quality."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from phasefast._runtime.arrays import Array, as_waveform, check_values
+
+__all__ = ["si_sdr"]
+
+
+def si_sdr(reference: ArrayLike, estimate: ArrayLike) -> Array:
+    """The scale-invariant signal-to-distortion ratio, in dB (Le Roux and others, 2019).
+
+    The part of the estimate that is a multiple of the reference is signal, and the rest is
+    distortion. Means are not removed. A silent estimate scores `-inf`, and an exact one `inf`.
+
+    Parameters
+    ----------
+    reference : (..., samples), not silent
+    estimate : (..., samples); the leading axes broadcast with the reference's
+
+    Returns
+    -------
+    (...), float64
+
+    Examples
+    --------
+    >>> print(pf.metrics.si_sdr([1.0, 0.0], [3.0, 0.3]).round(1))
+    20.0
+    """
+    reference, estimate = _as_pair(reference, estimate)
+    target = reference * (_dot(reference, estimate) / _dot(reference, reference))[..., None]
+    return _decibels(target, estimate - target)
+
+
+def _as_pair(reference: ArrayLike, estimate: ArrayLike) -> tuple[Array, Array]:
+    """Both in float64, with each signal scaled to a peak of 1 so that its energy is in range."""
+    reference, estimate = as_waveform("reference", reference), as_waveform("estimate", estimate)
+    shapes = zip(reference.shape[::-1], estimate.shape[::-1], strict=False)
+    if reference.shape[-1] != estimate.shape[-1] or any(a != b and 1 not in (a, b) for a, b in shapes):
+        raise ValueError(
+            f"reference has shape {reference.shape} and estimate {estimate.shape}, but they must "
+            "have the same length, and leading axes that broadcast"
+        )
+    check_values("reference", reference)
+    check_values("estimate", estimate)
+    if not reference.any(-1).all():
+        raise ValueError("reference has a silent signal, which has no SDR; leave that one out")
+    return _normalized(reference), _normalized(estimate)
+
+
+def _normalized(signal: Array) -> Array:
+    peak = np.abs(signal).max(-1, keepdims=True, initial=0)
+    scaled: Array = np.divide(signal, np.where(peak > 0, peak, 1), dtype=np.float64)
+    return scaled
+
+
+def _dot(a: Array, b: Array) -> Array:
+    product: Array = np.einsum("...n,...n->...", a, b)
+    return product
+
+
+def _decibels(signal: Array, noise: Array) -> Array:
+    wanted, unwanted = _dot(signal, signal), _dot(noise, noise)
+    with np.errstate(divide="ignore"):
+        level: Array = 10 * (np.log10(wanted) - np.log10(np.where(wanted > 0, unwanted, 1)))
+    return level

@@ -1,0 +1,22 @@
+"""The kernels in plain numpy, to be read beside the papers and to test and time the fast ones.
+
+Each function takes the same arguments as its namesake in `phasefast`, and shares its checks.
+Inside this package spectra are `(..., frames, bins)`, the order in which numpy is fastest.
+"""
+
+from phasefast.reference.phase import griffinlim, sinusoidal_frequencies, sinusoidal_phase
+from phasefast.reference.rotation import hilbert, rotate
+from phasefast.reference.separation import misi, online_misi
+from phasefast.reference.transform import istft, stft
+
+__all__ = [
+    "griffinlim",
+    "hilbert",
+    "istft",
+    "misi",
+    "online_misi",
+    "rotate",
+    "sinusoidal_frequencies",
+    "sinusoidal_phase",
+    "stft",
+]
