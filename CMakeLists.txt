@@ -38,8 +38,9 @@ cmake_path(GET POCKETFFT_HEADER FILENAME pocketfft_name)
 
 # runtime/cpu.hpp checks for the same features before a module is loaded.
 set(flags_baseline "")
-set(flags_avx2 -mavx2 -mfma -mbmi -mbmi2)
-set(flags_avx512 ${flags_avx2} -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl)
+set(flags_avx2 -mavx2 -mfma -mbmi -mbmi2 -mtune=skylake)
+set(flags_avx512 ${flags_avx2} -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl
+                 -mtune=icelake-server -mprefer-vector-width=512)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT CMAKE_OSX_ARCHITECTURES MATCHES "arm64")
   set(all_instruction_sets baseline avx2 avx512)
@@ -52,34 +53,16 @@ add_compile_options(-Wall -Wextra -ffp-contract=fast -fno-math-errno)
 include_directories(src/cpp)
 
 # The bindings see no vectors, so one build of them serves every module.
-add_library(bindings OBJECT
-  src/cpp/bindings/module.cpp
-  src/cpp/bindings/phase.cpp
-  src/cpp/bindings/separation.cpp
-  src/cpp/bindings/transform.cpp
-  src/cpp/runtime/job.cpp)
+file(GLOB binding_sources CONFIGURE_DEPENDS src/cpp/bindings/*.cpp src/cpp/runtime/*.cpp)
+add_library(bindings OBJECT ${binding_sources})
 find_package(Threads REQUIRED)
 target_link_libraries(bindings PUBLIC pybind11::module Threads::Threads)
 target_compile_options(bindings PRIVATE $<$<CONFIG:Release>:-Os>)
 target_compile_definitions(bindings PRIVATE
   "PF_COMPILER=\"${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}\"")
 
-set(kernel_sources
-  src/cpp/fft/convolution.cpp
-  src/cpp/fft/frame_fft.cpp
-  src/cpp/fft/lane_fft.cpp
-  src/cpp/phase/griffinlim.cpp
-  src/cpp/phase/sinusoidal.cpp
-  src/cpp/phase/sinusoidal_model.cpp
-  src/cpp/separation/misi.cpp
-  src/cpp/separation/offline.cpp
-  src/cpp/separation/online_misi.cpp
-  src/cpp/transform/arrays.cpp
-  src/cpp/transform/edge.cpp
-  src/cpp/transform/framing.cpp
-  src/cpp/transform/rotation.cpp
-  src/cpp/transform/stft.cpp
-  src/cpp/transform/sweep.cpp)
+file(GLOB kernel_sources CONFIGURE_DEPENDS src/cpp/*/*.cpp)
+list(REMOVE_ITEM kernel_sources ${binding_sources})
 
 # pocketfft stays in a group of its own, so that no other file sees it.
 set_source_files_properties(src/cpp/fft/lane_fft.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

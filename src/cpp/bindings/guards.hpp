@@ -23,6 +23,10 @@ inline void require(bool condition, const char* what) {
   if (!condition) throw py::value_error(std::string("the kernel needs ") + what);
 }
 
+inline bool is_complex(const py::array& array) {
+  return array.dtype().kind() == 'c';
+}
+
 /// The array's data, which must be writeable unless `Element` is const.
 template <class Element>
 Element* data_of(const py::array& array, Index ndim) {

@@ -105,8 +105,8 @@ void bind_arrays(py::module_& module) {
     return run_job(threads, [&](Job& job) { return all_within(job, values, low, high); });
   });
   module.def("copy_frames", [](const py::array& source, const py::array& out, int threads) {
-    const bool complex = source.dtype().kind() == 'c';
-    (complex ? copy_frames_of<std::complex<T>> : copy_frames_of<T>)(source, out, threads);
+    (is_complex(source) ? copy_frames_of<std::complex<T>> : copy_frames_of<T>)(source, out,
+                                                                               threads);
   });
 }
 

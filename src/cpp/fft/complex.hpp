@@ -11,6 +11,16 @@ template <class V>
 struct Complex {
   V re, im;
 
+  Complex() = default;
+  PF_INLINE Complex(V re, V im) noexcept : re(re), im(im) {}
+  // Part by part: GCC copies a whole struct through memory, in pieces narrower than a vector.
+  PF_INLINE Complex(const Complex& other) noexcept : re(other.re), im(other.im) {}
+  PF_INLINE Complex& operator=(const Complex& other) noexcept {
+    re = other.re;
+    im = other.im;
+    return *this;
+  }
+
   PF_INLINE friend Complex operator+(Complex a, Complex b) noexcept {
     return {a.re + b.re, a.im + b.im};
   }
@@ -33,6 +43,11 @@ struct Complex {
 template <class V>
 PF_INLINE Complex<V> broadcast(std::complex<Scalar<V>> z) noexcept {
   return {V(z.real()), V(z.imag())};
+}
+
+template <class V>
+PF_INLINE Complex<V> held(Complex<V> z) noexcept {
+  return {held(z.re), held(z.im)};
 }
 
 template <class V>
@@ -82,8 +97,9 @@ PF_INLINE Complex<Vec<T>> load(Spectrum<T> from) noexcept {
   return {load(from.re), load(from.im)};
 }
 
+/// The rows are padded, so a count makes no difference.
 template <class V>
-PF_INLINE void store(Spectrum<Scalar<V>> to, Complex<V> z) noexcept {
+PF_INLINE void store(Spectrum<Scalar<V>> to, Complex<V> z, Index /*count*/ = 0) noexcept {
   store(to.re, z.re);
   store(to.im, z.im);
 }
@@ -95,6 +111,15 @@ struct SpectrumSpan {
   Index stride = 0;
 
   Spectrum<T> operator[](Index i) const noexcept { return first + i * stride; }
+};
+
+/// Evenly spaced spectra in numpy's layout.
+template <class T>
+struct InterleavedSpan {
+  std::complex<T>* first;
+  Index stride;
+
+  std::complex<T>* operator[](Index i) const noexcept { return first + i * stride; }
 };
 
 /// Storage for `count` spectra.

@@ -25,8 +25,10 @@ struct KernelReader {
   T scale;
 
   void prefetch(Index, Index) const noexcept {}
-  Complex<Vec<T>> operator()(Index position) const noexcept {
-    return {scale * load(taps + position, size - position), T{0}};
+  void operator()(Stripe stripe, Complex<Vec<T>>* values) const noexcept {
+    for (Index i = 0, position = stripe.first; i < stripe.rows; ++i, position += stripe.step) {
+      values[i] = {scale * load(taps + position, size - position), T{0}};
+    }
   }
 };
 

@@ -18,12 +18,22 @@ struct Grid {
   double cost() const noexcept;
 };
 
+/// A few rows of adjacent columns, one column in each lane.
+struct Stripe {
+  Index first;  ///< the position in the sequence of its first element
+  Index step;   ///< from one row to the next
+  Index rows;
+  Index width;  ///< the lanes that matter; reading may put any finite value in the others
+
+  Index last() const noexcept { return first + (rows - 1) * step; }
+};
+
 /// The four-step FFT (Bailey, 1990) there and back, in three passes over memory: transform the
 /// columns and twiddle; transform each row, multiply by the response, and transform it back; undo
 /// the first pass. The spectrum is never put in order.
 ///
-/// Elements come from `read(position)`, which returns a vector of them, and go to
-/// `write(position, values, count)`. Lanes that run past the end of a row are ignored.
+/// Elements come from `read(stripe, values)` and go to `write(stripe, values)`, a vector for each
+/// of the stripe's rows.
 template <class T>
 class Convolution {
   using V = Vec<T>;
@@ -55,35 +65,39 @@ class Convolution {
       for (Index s = 0; s < strips; ++s) {
         restore_strip(first + s, matrix, panel + s * strip_stride_, scratch);
       }
-      const Index rows = std::min(grid_.rows, ceil_div(length, grid_.columns));
-      for (Index row = 0; row < rows; ++row) {
-        write.prefetch((row + lookahead) * grid_.columns + first * L, strips * L);
-        for (Index s = 0; s < strips; ++s) {
-          const Index column = (first + s) * L;
-          write(row * grid_.columns + column, panel[s * strip_stride_ + row],
-                std::min(L, grid_.columns - column));
-        }
-      }
+      visit(first, strips, std::min(grid_.rows, ceil_div(length, grid_.columns)), panel, write);
     });
   }
 
  private:
-  /// Rows to fetch ahead: the processor does not follow a stride of more than a page.
-  static constexpr Index lookahead = 12;
-
   template <class Read>
   void transform_columns(Job& job, int threads, const Read& read, Matrix& matrix) const {
     for_each_panel(job, threads, [&](Index first, Index strips, Complex<V>* panel, V* scratch) {
-      for (Index row = 0; row < grid_.rows; ++row) {
-        read.prefetch((row + lookahead) * grid_.columns + first * L, strips * L);
-        for (Index s = 0; s < strips; ++s) {
-          panel[s * strip_stride_ + row] = read(row * grid_.columns + (first + s) * L);
-        }
-      }
+      visit(first, strips, grid_.rows, panel, read);
       for (Index s = 0; s < strips; ++s) {
         transform_strip(first + s, panel + s * strip_stride_, matrix, scratch);
       }
     });
+  }
+
+  /// Moves a panel from or to the sequence. A long sequence is not in the cache, and the processor
+  /// does not follow so wide a stride, so its rows are fetched a stripe ahead.
+  template <class Move>
+  void visit(Index first, Index strips, Index rows, Complex<V>* panel, const Move& move) const {
+    const Index columns = grid_.columns,
+                height = panel_strips_ > 1 ? 8 : std::max<Index>(rows / 4, 8);
+    for (Index row = 0; row < rows; row += height) {
+      for (Index ahead = row + height; strips > 1 && ahead < std::min(row + 2 * height, rows);
+           ++ahead) {
+        move.prefetch(ahead * columns + first * L, strips * L);
+      }
+      for (Index s = 0; s < strips; ++s) {
+        const Index column = (first + s) * L;
+        move(Stripe{row * columns + column, columns, std::min(height, rows - row),
+                    std::min(L, columns - column)},
+             panel + s * strip_stride_ + row);
+      }
+    }
   }
 
   /// A strip is L columns, one in each lane. A panel is a few strips that are read together, so

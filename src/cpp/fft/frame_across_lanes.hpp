@@ -1,44 +1,33 @@
 // One frame across the lanes. It stays in the first-level cache and needs no batch.
 #pragma once
 
+#include "fft/column_fft.hpp"
 #include "fft/frame_fft.hpp"
-#include "fft/lane_fft.hpp"
 
 namespace phasefast {
 
-/// Reads a frame of N = M L samples as M vectors, so that lane l holds every L-th sample from l.
-/// With Y_l the DFT of that lane and W_n = exp(-2 pi i / n),
+/// With C_l[k] the twiddled columns of a frame of N = M L samples (see `ColumnFft`),
 ///
-///     X[k + M q] = sum over l of W_L^(l q) W_N^(l k) Y_l[k].
+///     X[k + M q] = sum over l of W_L^(l q) C_l[k].
 ///
-/// So L values of k at a time are twiddled, transposed, and given an L-point DFT. The frame is
-/// real, so k need only reach M / 2: the results for q >= L / 2 are the conjugates of the bins
-/// between.
+/// So L values of k at a time are transposed and given an L-point DFT. Its results for q >= L / 2
+/// are the conjugates of the bins that k > M / 2 would have given.
 template <class T>
 class FrameAcrossLanes final : public FrameFft<T> {
   using V = Vec<T>;
   using Scratch = typename FrameFft<T>::Scratch;
-  using Columns = RealLaneFft<T>;
   static constexpr Index L = lanes<V>;
 
  public:
   static bool supports(Index size) noexcept { return size % L == 0 && size >= L * L; }
 
-  explicit FrameAcrossLanes(Index size)
-      : m_(size / L), k_count_(std::max(ceil_div(m_, 2), L)), columns_(m_), twiddles_(k_count_) {
+  explicit FrameAcrossLanes(Index size) : m_(size / L), columns_(size) {
     const UnitRoots<T> roots(size);
-    for (Index k = 0; k < k_count_; ++k) twiddles_[k] = roots.across_lanes(k);
-    if (!has_middle()) return;
-    T matrix[L][L];
     for (Index q = 0; q < L / 2; ++q) {
-      std::complex<T> row[L];
-      roots.powers(middle_bin(q), L, row);
-      for (Index l = 0; l < L; ++l) {
-        matrix[2 * q][l] = row[l].real();
-        matrix[2 * q + 1][l] = row[l].imag();
-      }
+      const Complex<V> row = roots.across_lanes(middle_bin(q));
+      middle_rows_[2 * q] = middle_columns_[2 * q] = row.re;
+      middle_rows_[2 * q + 1] = middle_columns_[2 * q + 1] = row.im;
     }
-    for (Index l = 0; l < L; ++l) middle_rows_[l] = middle_columns_[l] = load(matrix[l]);
     transpose(middle_columns_);
   }
 
@@ -46,104 +35,131 @@ class FrameAcrossLanes final : public FrameFft<T> {
 
   Scratch make_scratch() const override { return Scratch::uninitialized(columns_.data_size()); }
 
-  void forward(const T* const* frames, Index count, Window<T> window, SpectrumSpan<T> spectra,
+  void forward(const T* const* frames, Index count, const T* window, SpectrumSpan<T> spectra,
                Scratch& scratch) const noexcept override {
-    const Index m = m_, first = window.begin / L, last = ceil_div(window.end, L);
-    V* samples = Columns::samples(scratch.data());
     for (Index i = 0; i < count; ++i) {
-      const T* frame = frames[i];
-      std::fill(samples, samples + first, V(T{0}));
-#pragma GCC unroll 4
-      for (Index v = first; v < last; ++v) {
-        samples[v] = load(frame + v * L) * load(window.weights + v * L);
-      }
-      std::fill(samples + last, samples + m, V(T{0}));
-      columns_.forward(scratch.data());
-      join_lanes(Columns::bins(scratch.data()), spectra[i]);
+      join_lanes(columns_of(frames[i], window, scratch), SplitBins{spectra[i]});
     }
   }
 
-  void add_backward(SpectrumSpan<T> spectra, Index count, Window<T> window, T* const* frames,
-                    Scratch& scratch) const noexcept override {
-    const Index first = window.begin / L, last = ceil_div(window.end, L);
-    const V* samples = Columns::samples(scratch.data());
+  void forward(const T* const* frames, Index count, const T* window, InterleavedSpan<T> spectra,
+               Scratch& scratch) const noexcept override {
     for (Index i = 0; i < count; ++i) {
-      split_into_lanes(spectra[i], Columns::bins(scratch.data()));
-      columns_.backward(scratch.data());
-      T* frame = frames[i];
-#pragma GCC unroll 4
-      for (Index v = first; v < last; ++v) {
-        store(frame + v * L, load(frame + v * L) + samples[v] * load(window.weights + v * L));
-      }
+      join_lanes(columns_of(frames[i], window, scratch), InterleavedBins{spectra[i]});
+    }
+  }
+
+  void add_backward(SpectrumSpan<T> spectra, Index count, const T* window, T* const* frames,
+                    Scratch& scratch) const noexcept override {
+    auto* columns = reinterpret_cast<Complex<V>*>(scratch.data());
+    for (Index i = 0; i < count; ++i) {
+      split_into_lanes(spectra[i], columns);
+      columns_.add_backward(columns, window, frames[i]);
     }
   }
 
  private:
-  /// Whether k = M / 2 is left over. Y is real there, so its L / 2 bins are a small real matrix
-  /// times one vector, which is far cheaper than another block.
-  bool has_middle() const noexcept { return m_ == 2 * k_count_; }
+  /// Stores vectors in which lane i has bin `offset(i)` from the first, or that far from the last.
+  struct SplitBins {
+    Spectrum<T> x;
+
+    static constexpr Index offset(Index lane) noexcept { return lane; }
+    PF_INLINE void rising(Index k, Complex<V> z) const noexcept { store(x + k, z); }
+    PF_INLINE void falling(Index k, Complex<V> z) const noexcept { store(x + k, reversed(z)); }
+    T& re(Index k) const noexcept { return x.re[k]; }
+    T& im(Index k) const noexcept { return x.im[k]; }
+  };
+
+  /// The same for numpy's layout. It has the lanes in the order that the cheap zip puts right.
+  struct InterleavedBins {
+    std::complex<T>* x;
+
+    static constexpr Index offset(Index lane) noexcept {
+      constexpr Index half = group_lanes<V> / 2;
+      return lane / half % 2 * (L / 2) + lane / group_lanes<V> * half + lane % half;
+    }
+    PF_INLINE void rising(Index k, Complex<V> z) const noexcept {
+      zip<1, group_lanes<V>>(z.re, z.im);
+      store(&re(k), z.re);
+      store(&re(k) + L, z.im);
+    }
+    PF_INLINE void falling(Index k, Complex<V> z) const noexcept {
+      zip<1, group_lanes<V>>(z.re, z.im);
+      store(&re(k), reversed<2>(z.im));
+      store(&re(k) + L, reversed<2>(z.re));
+    }
+    T& re(Index k) const noexcept { return reinterpret_cast<T*>(x)[2 * k]; }
+    T& im(Index k) const noexcept { return reinterpret_cast<T*>(x)[2 * k + 1]; }
+  };
+
+  /// The L / 2 bins of k = M / 2 are a small real matrix times one vector, which is far cheaper
+  /// than another block.
   Index middle_bin(Index q) const noexcept { return m_ / 2 + m_ * q; }
 
   PF_INLINE static V product(const V (&matrix)[L], const T* values) noexcept {
-    V sums[2] = {V(T{0}), V(T{0})};
-    unroll<L>([&](auto l) PF_LAMBDA { sums[l % 2] += matrix[l] * V(values[l]); });
+    V sums[2] = {matrix[0] * V(values[0]), matrix[1] * V(values[1])};
+    unroll<L - 2>([&](auto l) PF_LAMBDA { sums[l % 2] += matrix[l + 2] * V(values[l + 2]); });
     return sums[0] + sums[1];
   }
 
-  void join_lanes(Complex<V>* y, Spectrum<T> x) const noexcept {
-    const Index m = m_, k_count = k_count_;
-    const Complex<V>* twiddles = twiddles_.data();
-    for (Index k = m / 2 + 1; k < L; ++k) y[k] = conj(y[m - k]);  // fills a short frame's block
-    for (Index block = 0; block < k_count; block += L) {
-      const Index k = std::min(block, k_count - L);  // the last block may overlap the one before
-      Complex<V> z[L];
-      unroll<L>([&](auto i) PF_LAMBDA { z[i] = y[k + i] * twiddles[k + i]; });
-      transpose(z);
-      small_dft<Direction::forward>(z);
-      unroll<L / 2>([&](auto q) PF_LAMBDA {
-        store(x + (m * q + k), z[q]);
-        store(x + (m * (q + 1) - k - (L - 1)), conj(reversed(z[L - 1 - q])));
-      });
-    }
-    if (has_middle()) {
-      T parts[L];
-      store(parts, product(middle_columns_, reinterpret_cast<const T*>(&y[m / 2].re)));
-      unroll<L / 2>([&](auto q) PF_LAMBDA {
-        x.re[middle_bin(q)] = parts[2 * q];
-        x.im[middle_bin(q)] = parts[2 * q + 1];
-      });
-    }
-    x.im[0] = x.im[m * L / 2] = 0;
+  [[gnu::noinline]] const Complex<V>* columns_of(const T* frame, const T* window,
+                                                 Scratch& scratch) const noexcept {
+    auto* columns = reinterpret_cast<Complex<V>*>(scratch.data());
+    columns_.forward(frame, window, columns);
+    return columns;
   }
 
-  void split_into_lanes(Spectrum<T> x, Complex<V>* y) const noexcept {
-    const Index m = m_, k_count = k_count_;
-    const Complex<V>* twiddles = twiddles_.data();
-    for (Index block = 0; block < k_count; block += L) {
-      const Index k = std::min(block, k_count - L);
-      Complex<V> z[L];
+  template <class Bins>
+  PF_INLINE void join_lanes(const Complex<V>* columns, Bins x) const noexcept {
+    const Index m = m_, count = columns_.count();
+    if (columns_.has_middle()) {
+      T parts[L];
+      store(parts, product(middle_columns_, reinterpret_cast<const T*>(&columns[count].re)));
       unroll<L / 2>([&](auto q) PF_LAMBDA {
-        z[q] = load(x + (m * q + k));
-        z[L - 1 - q] = conj(reversed(load(x + (m * (q + 1) - k - (L - 1)))));
+        x.re(middle_bin(q)) = parts[2 * q];
+        x.im(middle_bin(q)) = parts[2 * q + 1];
       });
-      small_dft<Direction::backward>(z);
-      transpose(z);
-      unroll<L>([&](auto i) PF_LAMBDA { y[k + i] = times_conj(z[i], twiddles[k + i]); });
     }
-    if (has_middle()) {
+    for (Index block = 0; block < count; block += L) {
+      const Index k = std::min(block, count - L);  // the last block may overlap the one before
+      Complex<V> square[L], z[L];
+      unroll<L>([&](auto i) PF_LAMBDA { square[i] = held(columns[k + Bins::offset(i)]); });
+      transpose(square);
+      small_dft<Direction::forward>([&](auto l) PF_LAMBDA { return square[l]; }, z);
+      unroll<L / 2>([&](auto q) PF_LAMBDA {
+        x.rising(m * q + k, z[q]);
+        x.falling(m * (q + 1) - k - (L - 1), conj(z[L - 1 - q]));
+      });
+    }
+    x.im(0) = x.im(m * L / 2) = 0;
+  }
+
+  PF_INLINE void split_into_lanes(Spectrum<T> x, Complex<V>* columns) const noexcept {
+    const Index m = m_, count = columns_.count();
+    for (Index block = 0; block < count; block += L) {
+      const Index k = std::min(block, count - L);
+      const auto bins = [&](auto q) PF_LAMBDA {
+        if constexpr (q < L / 2) return held(load(x + (m * q + k)));
+        return conj(reversed(load(x + (m * (L - q) - k - (L - 1)))));
+      };
+      Complex<V> square[L];
+      small_dft<Direction::backward>(bins, square);
+      transpose(square);
+      unroll<L>([&](auto i) PF_LAMBDA { columns[k + i] = square[i]; });
+    }
+    if (columns_.has_middle()) {
       T parts[L];
       unroll<L / 2>([&](auto q) PF_LAMBDA {
         parts[2 * q] = x.re[middle_bin(q)];
         parts[2 * q + 1] = x.im[middle_bin(q)];
       });
-      y[m / 2].re = T{2} * product(middle_rows_, parts);
+      columns[count].re = T{2} * product(middle_rows_, parts);
     }
   }
 
-  Index m_, k_count_;
-  Columns columns_;
-  Buffer<Complex<V>> twiddles_;
-  V middle_rows_[L]{}, middle_columns_[L]{};
+  Index m_;
+  ColumnFft<T> columns_;
+  V middle_rows_[L], middle_columns_[L];
 };
 
 }  // namespace phasefast

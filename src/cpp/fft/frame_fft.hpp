@@ -7,15 +7,8 @@
 
 namespace phasefast {
 
-/// A weight for each sample of a frame, in a `padded` row. All outside `[begin, end)` are zero.
-template <class T>
-struct Window {
-  const T* weights;
-  Index begin, end;
-};
-
 /// An immutable plan. Its transforms allocate nothing, and a frame's result does not depend on the
-/// frames beside it.
+/// frames beside it. A window is a `padded` row with a weight for each sample of a frame.
 template <class T>
 class FrameFft {
  public:
@@ -32,12 +25,16 @@ class FrameFft {
   virtual Scratch make_scratch() const = 0;
 
   /// `spectra[i] = rfft(window * frames[i])`
-  virtual void forward(const T* const* frames, Index count, Window<T> window,
+  virtual void forward(const T* const* frames, Index count, const T* window,
                        SpectrumSpan<T> spectra, Scratch& scratch) const noexcept = 0;
 
+  /// The same, straight into numpy's layout.
+  virtual void forward(const T* const* frames, Index count, const T* window,
+                       InterleavedSpan<T> spectra, Scratch& scratch) const noexcept = 0;
+
   /// `frames[i] += window * size * irfft(spectra[i])`, in order of `i`: frames may overlap.
-  virtual void add_backward(SpectrumSpan<T> spectra, Index count, Window<T> window,
-                            T* const* frames, Scratch& scratch) const noexcept = 0;
+  virtual void add_backward(SpectrumSpan<T> spectra, Index count, const T* window, T* const* frames,
+                            Scratch& scratch) const noexcept = 0;
 };
 
 }  // namespace phasefast

@@ -23,33 +23,17 @@ class FramePerLane final : public FrameFft<T> {
     return Scratch::uninitialized(lanes_.data_size() + 2 * L);
   }
 
-  void forward(const T* const* frames, Index count, Window<T> window, SpectrumSpan<T> spectra,
+  void forward(const T* const* frames, Index count, const T* window, SpectrumSpan<T> spectra,
                Scratch& scratch) const noexcept override {
-    V* samples = Lanes::samples(scratch.data());
-    Complex<V>* bins = Lanes::bins(scratch.data());
-    for (Index first = 0; first < count; first += L) {
-      // Spare lanes repeat the last frame.
-      const auto frame = [&](Index lane) { return std::min(first + lane, count - 1); };
-      for_each_vector<T>(size_, [&](Index n, Index width) PF_LAMBDA {
-        V square[L];
-        unroll<L>([&](auto i) PF_LAMBDA {
-          square[i] = load(frames[frame(i)] + n, width) * load(window.weights + n);
-        });
-        transpose(square);
-        unroll<L>([&](auto i) PF_LAMBDA { samples[n + i] = square[i]; });
-      });
-      lanes_.forward(scratch.data());
-      std::fill(bins + bins_, bins + round_up(bins_, L), Complex<V>{T{0}, T{0}});
-      for (Index k = 0; k < bins_; k += L) {
-        Complex<V> square[L];
-        unroll<L>([&](auto i) PF_LAMBDA { square[i] = bins[k + i]; });
-        transpose(square);
-        unroll<L>([&](auto i) PF_LAMBDA { store(spectra[frame(i)] + k, square[i]); });
-      }
-    }
+    forward_into(frames, count, window, spectra, scratch);
   }
 
-  void add_backward(SpectrumSpan<T> spectra, Index count, Window<T> window, T* const* frames,
+  void forward(const T* const* frames, Index count, const T* window, InterleavedSpan<T> spectra,
+               Scratch& scratch) const noexcept override {
+    forward_into(frames, count, window, spectra, scratch);
+  }
+
+  void add_backward(SpectrumSpan<T> spectra, Index count, const T* window, T* const* frames,
                     Scratch& scratch) const noexcept override {
     V* samples = Lanes::samples(scratch.data());
     Complex<V>* bins = Lanes::bins(scratch.data());
@@ -69,7 +53,7 @@ class FramePerLane final : public FrameFft<T> {
       for (Index i = 0; i < used; ++i) {
         T* frame = frames[first + i];
         for_each_vector<T>(size_, [&](Index n, Index width) PF_LAMBDA {
-          const V sum = load(frame + n, width) + samples[n + i] * load(window.weights + n);
+          const V sum = load(frame + n, width) + samples[n + i] * load(window + n);
           store(frame + n, sum, width);
         });
       }
@@ -77,6 +61,33 @@ class FramePerLane final : public FrameFft<T> {
   }
 
  private:
+  template <class Span>
+  void forward_into(const T* const* frames, Index count, const T* window, Span spectra,
+                    Scratch& scratch) const noexcept {
+    V* samples = Lanes::samples(scratch.data());
+    Complex<V>* bins = Lanes::bins(scratch.data());
+    for (Index first = 0; first < count; first += L) {
+      // Spare lanes repeat the last frame.
+      const auto frame = [&](Index lane) { return std::min(first + lane, count - 1); };
+      for_each_vector<T>(size_, [&](Index n, Index width) PF_LAMBDA {
+        V square[L];
+        unroll<L>([&](auto i) PF_LAMBDA {
+          square[i] = load(frames[frame(i)] + n, width) * load(window + n);
+        });
+        transpose(square);
+        unroll<L>([&](auto i) PF_LAMBDA { samples[n + i] = square[i]; });
+      });
+      lanes_.forward(scratch.data());
+      std::fill(bins + bins_, bins + round_up(bins_, L), Complex<V>{T{0}, T{0}});
+      for (Index k = 0; k < bins_; k += L) {
+        Complex<V> square[L];
+        unroll<L>([&](auto i) PF_LAMBDA { square[i] = bins[k + i]; });
+        transpose(square);
+        unroll<L>([&](auto i) PF_LAMBDA { store(spectra[frame(i)] + k, square[i], bins_ - k); });
+      }
+    }
+  }
+
   Index size_, bins_;
   Lanes lanes_;
 };

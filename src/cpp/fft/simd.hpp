@@ -25,12 +25,14 @@ using Scalar = typename V::value_type;
 template <class V>
 inline constexpr Index lanes = V::size;
 
+template <Index I>
+inline constexpr std::integral_constant<Index, I> constant{};
+
 /// Calls `body(0)` to `body(N - 1)`, each with a compile-time constant.
 template <Index N, class Body>
 PF_INLINE void unroll(Body&& body) {
-  [&]<Index... I>(std::integer_sequence<Index, I...>) PF_LAMBDA {
-    (body(std::integral_constant<Index, I>{}), ...);
-  }(std::make_integer_sequence<Index, N>{});
+  [&]<Index... I>(std::integer_sequence<Index, I...>)
+      PF_LAMBDA { (body(constant<I>), ...); }(std::make_integer_sequence<Index, N>{});
 }
 
 template <class T>
@@ -78,6 +80,16 @@ PF_INLINE void for_each_vector(Index size, Body&& body) {
   if (i < size) body(i, size - i);
 }
 
+/// Puts a value in a register. Left to itself, GCC reads one that is used twice from memory twice,
+/// and reads are what the butterflies run short of first.
+template <class T>
+PF_INLINE Vec<T> held(Vec<T> value) noexcept {
+#if defined(__AVX__) && !defined(XSIMD_WITH_EMULATED)
+  asm("" : "+v"(value.data));
+#endif
+  return value;
+}
+
 /// 0, 1, 2, ...
 template <class V>
 PF_INLINE V lane_numbers() noexcept {
@@ -103,9 +115,10 @@ PF_INLINE V shuffle(V a, V b, Source) noexcept {
   }(std::make_integer_sequence<Index, lanes<V>>{});
 }
 
-template <class V>
-PF_INLINE V reversed(V v) noexcept {
-  return shuffle(v, v, [](Index i) { return lanes<V> - 1 - i; });
+/// Reverses the order of runs of `Run` lanes.
+template <Index Run = 1, class T>
+PF_INLINE Vec<T> reversed(Vec<T> v) noexcept {
+  return shuffle(v, v, [](Index i) { return lanes<Vec<T>> - Run - i / Run * Run + i % Run; });
 }
 
 /// Interleaves `a` and `b` in runs of `Run` lanes, within each group of `Group` lanes: the first

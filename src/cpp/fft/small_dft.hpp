@@ -37,18 +37,17 @@ PF_INLINE void butterfly(Complex<V>& a, Complex<V>& b) noexcept {
   }
 }
 
-/// The unnormalised DFT of up to 16 values, in place and in natural order.
-template <Direction D, Index N, class V>
-PF_INLINE void small_dft(Complex<V> (&z)[N]) noexcept {
+/// The unnormalised DFT of `read(0)` to `read(N - 1)`, for N up to 16. Each value is read when it
+/// is first needed, so that fewer wait in registers.
+template <Direction D, Index N, class V, class Read>
+PF_INLINE void small_dft(const Read& read, Complex<V> (&z)[N]) noexcept {
   static_assert(16 % N == 0);
-  if constexpr (N > 1) {
+  if constexpr (N == 1) {
+    z[0] = read(constant<0>);
+  } else {
     Complex<V> even[N / 2], odd[N / 2];
-    unroll<N / 2>([&](auto i) PF_LAMBDA {
-      even[i] = z[2 * i];
-      odd[i] = z[2 * i + 1];
-    });
-    small_dft<D>(even);
-    small_dft<D>(odd);
+    small_dft<D>([&](auto i) PF_LAMBDA { return read(constant<2 * i>); }, even);
+    small_dft<D>([&](auto i) PF_LAMBDA { return read(constant<2 * i + 1>); }, odd);
     unroll<N / 2>([&](auto k) PF_LAMBDA {
       butterfly<(D == Direction::forward ? -k : k) * 16 / N>(even[k], odd[k]);
       z[k] = even[k];

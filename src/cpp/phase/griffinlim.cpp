@@ -14,7 +14,7 @@ void griffinlim(Job& job, const Framing<T>& framing, Spectrograms<const T> magni
     const T* target = magnitudes.frame(row, t);
     for_each_vector<T>(framing.bins, [&](Index k, Index n) PF_LAMBDA {
       const Complex<V> unit =
-          phases ? phasor(load(phases->frame(row, t) + k, n)) : Complex<V>{1, 0};
+          phases ? phasor(load(phases->frame(row, t) + k, n)) : Complex<V>{T{1}, T{0}};
       store(spectra[0] + k, unit * load(target + k, n));
     });
   };
@@ -42,7 +42,7 @@ void griffinlim(Job& job, const Framing<T>& framing, Spectrograms<const T> magni
     rule = project;
   }
   sweep.outputs = {signals};
-  sweep.damp_edges = true;
+  sweep.weak_coverage = weak_for_transforms;
   sweep.run(job, [&] { return rule; });
 }
 

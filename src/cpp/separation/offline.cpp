@@ -30,7 +30,7 @@ class Feeder {
   explicit Feeder(const Separation<T>& problem)
       : problem_(problem),
         frame_(make_frame(problem)),
-        batch_(problem.framing.fft().batch()),
+        batch_(batch_size(problem.framing)),
         analysis_(problem.framing, batch_),
         analysed_(batch_, problem.framing.bins),
         scratch_(problem.framing.fft().make_scratch()) {}
@@ -83,7 +83,7 @@ void write_sources(Job& job, const Separation<T>& problem, Sweep<T> sweep,
                    const std::function<FrameRule<T>()>& make_rule) {
   if (problem.waveform) {
     sweep.outputs = problem.source_waveforms;
-    sweep.damp_edges = true;
+    sweep.weak_coverage = weak_for_sources;
     sweep.run(job, make_rule);
     return mix_waveforms(job, problem);
   }

@@ -42,7 +42,7 @@ OnlineMisi<T>::OnlineMisi(const Framing<T>& framing, Index sources, OnlineMisiSe
       extrapolated_(sources - 1, extent_) {
   // The dual window makes a complete overlap-add the inverse STFT, with nothing to divide by.
   const T* steady_gains = framing.gains(framing.overlap - 1, framing.overlap, nullptr);
-  const T* window = framing.analysis_window().weights;
+  const T* window = framing.analysis_window();
   for (Index i = 0; i < framing.win_length; ++i) {
     const Index n = framing.lead + i;
     const T weight = window[n] * steady_gains[i % framing.hop_length];
@@ -58,11 +58,6 @@ OnlineMisi<T>::OnlineMisi(const Framing<T>& framing, Index sources, OnlineMisiSe
     synthesis_targets_.push_back(partial_sums_[i / slots_] + start);
     analysis_sources_.push_back(extrapolated_[i / slots_] + start);
   }
-}
-
-template <class T>
-Window<T> OnlineMisi<T>::dual_window() const noexcept {
-  return {windows_[dual], framing_.lead, framing_.lead + framing_.win_length};
 }
 
 /// The samples under the live frames' windows, from the start of a vector.
@@ -90,7 +85,7 @@ void OnlineMisi<T>::push(const MixtureFrame<T>& frame) noexcept {
     rule_.start(frame, live(slot));
   }
   T *sum = shared_[mixture_sum] + start, *covered = shared_[coverage] + start;
-  framing_.fft().add_backward({frame.mixture()}, 1, dual_window(), &sum, scratch_);
+  framing_.fft().add_backward({frame.mixture()}, 1, windows_[dual], &sum, scratch_);
   const T* added = windows_[coverage_of_one];
   for_each_vector<T>(framing_.n_fft, [&](Index i, Index n) PF_LAMBDA {
     store(covered + i, load(covered + i, n) + load(added + i), n);
@@ -179,7 +174,7 @@ void OnlineMisi<T>::reanalyse(T momentum) noexcept {
   const Index all = (sources_ - 1) * slots_;
   const Index step = waiting_ == slots_ ? all : slots_, count = waiting_ == slots_ ? all : waiting_;
   for (Index i = 0; i < all; i += step) {
-    framing_.fft().add_backward(live_.from(i), count, dual_window(), &synthesis_targets_[i],
+    framing_.fft().add_backward(live_.from(i), count, windows_[dual], &synthesis_targets_[i],
                                 scratch_);
   }
   const Range range = active();
@@ -209,7 +204,7 @@ void OnlineMisi<T>::retire_oldest() noexcept {
   const Index hop = framing_.hop_length;
   for (Index j = 0; j + 1 < sources_; ++j) {
     T* sum = final_sums_[j];
-    framing_.fft().add_backward({live(0)[j]}, 1, dual_window(), &sum, scratch_);
+    framing_.fft().add_backward({live(0)[j]}, 1, windows_[dual], &sum, scratch_);
     shift(sum, extent_, hop);
   }
   shift(shared_[coverage], extent_, hop);

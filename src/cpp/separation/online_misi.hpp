@@ -41,7 +41,6 @@ class OnlineMisi final : public FrameProcessor<T> {
   using V = Vec<T>;
 
   SpectrumSpan<T> live(Index slot) noexcept { return live_.from(slot, slots_); }
-  Window<T> dual_window() const noexcept;
   Range active() const noexcept;
 
   void start_by_unwrapping(const MixtureFrame<T>& frame, Index slot) noexcept;

@@ -9,6 +9,14 @@ namespace phasefast {
 /// The most frames that are transformed in one call.
 inline constexpr Index max_batch = 16;
 
+/// The frames to transform in one call: enough to fill the lanes and to spread the cost of the
+/// call, few enough for their spectra to stay in the first-level cache.
+template <class T>
+Index batch_size(const Framing<T>& framing) noexcept {
+  const Index fitting = std::min<Index>(4096 / (framing.n_fft * Index{sizeof(T)}), max_batch);
+  return round_up(std::max<Index>(fitting, 1), framing.fft().batch());
+}
+
 /// One thread's scratch for analysis. It keeps nothing from one call to the next.
 template <class T>
 class Analysis {
@@ -17,7 +25,8 @@ class Analysis {
       : framing_(framing), edge_frames_(batch, framing.n_fft) {}
 
   /// Transforms frames `first` to `first + count - 1`; `count` is at most the batch.
-  void operator()(std::span<const T> signal, Index first, Index count, SpectrumSpan<T> spectra,
+  template <class Span>
+  void operator()(std::span<const T> signal, Index first, Index count, Span spectra,
                   typename FrameFft<T>::Scratch& scratch) noexcept {
     const T* frames[max_batch];
     for (Index i = 0; i < count; ++i) {

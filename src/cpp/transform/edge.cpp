@@ -16,6 +16,14 @@ struct Mean {
   double value() const noexcept { return count > 0 ? sum / count : 0; }
 };
 
+/// Lambda as a share of the greatest coverage. The square of the mismatch would be Wiener's choice,
+/// but where one frame dominates, most of its error does not show as mismatch. So the mismatch
+/// itself is added, less what rounding explains.
+double damping_for(double relative_mismatch) noexcept {
+  constexpr double rounding = 1e-5;
+  return relative_mismatch * relative_mismatch + std::max(relative_mismatch - rounding, 0.0);
+}
+
 }  // namespace
 
 template <class T>
@@ -27,9 +35,10 @@ bool Edge<T>::is_weak(const Framing<T>& framing, Side side, Index frames, Index 
 }
 
 template <class T>
-Edge<T>::Edge(const Framing<T>& framing, Side side)
+Edge<T>::Edge(const Framing<T>& framing, Side side, double weak_coverage)
     : framing_(framing),
       side_(side),
+      weak_coverage_(weak_coverage),
       frame_(framing.n_fft),
       gains_(framing.overlap * framing.hop_length) {}
 
@@ -51,13 +60,13 @@ void Edge<T>::damp(Index frames, std::span<T> samples, Index first) noexcept {
   for (Index i = 0; i < framing_.win_length; ++i) {
     if (gains_[i] > 0 && gains_[i] < least_gain) least_gain = gains_[i];
   }
-  const double weak_gain = least_gain / Framing<T>::weak_coverage;
+  const double weak_gain = least_gain / weak_coverage_;
 
   // From here on, i counts from the start of the edge frame's window.
   const Index start = framing_.block_start(t) - first;
   const Range present{std::max<Index>(-start, 0),
                       std::min(std::ssize(samples) - start, framing_.win_length)};
-  const T* window = framing_.analysis_window().weights;
+  const T* window = framing_.analysis_window();
   const T* frame = frame_.data();
   const Index lead = framing_.lead;
 
@@ -82,14 +91,15 @@ void Edge<T>::damp(Index frames, std::span<T> samples, Index first) noexcept {
   }
   const double error = std::max(mismatch.value(), stray.value());
   if (error == 0) return;
-  // With no well-covered sample in the output, the frame's own level stands in for the signal's.
-  const double level = signal.count > 0 ? signal.value() : least_gain;
+  // With no well-covered sample in the output, the frame's own peak stands in for the signal.
+  const double level = signal.count > 0 ? signal.value() / least_gain : 1;
+  const double lambda = damping_for(std::sqrt(error / level)) / least_gain;
 
   const Range outer = side_ == Side::head
                           ? Range{present.begin, std::min(present.end, framing_.peak())}
                           : Range{std::max(present.begin, framing_.peak()), present.end};
   for (Index i = outer.begin; i < outer.end; ++i) {
-    if (gains_[i] > weak_gain) samples[start + i] *= T(level / (level + error * gains_[i]));
+    if (gains_[i] > weak_gain) samples[start + i] /= T(1 + lambda * gains_[i]);
   }
 }
 

@@ -10,15 +10,15 @@ enum class Side { head, tail };
 
 /// The least-squares inverse divides by the coverage D, which fades to nothing at the outer end of
 /// the first and of the last window. Unless the spectrogram is consistent, that amplifies its error
-/// without bound. Where D is weak, this divides by D + lambda instead: a Wiener estimate, with
-/// lambda the ratio of error to signal in the edge frame. For a true STFT, lambda is rounding.
+/// without bound. Where D is weak, this divides by D + lambda instead. Lambda grows with the
+/// mismatch between the edge frame's inverse FFT and the windowed result, which a true STFT lacks.
 template <class T>
 class Edge {
  public:
   /// Whether a signal may have weak samples on that side. If not, `damp` would do nothing.
   static bool is_weak(const Framing<T>& framing, Side side, Index frames, Index length) noexcept;
 
-  Edge(const Framing<T>& framing, Side side);
+  Edge(const Framing<T>& framing, Side side, double weak_coverage);
 
   /// Takes the spectrum of the first or the last frame.
   void keep(Spectrum<T> spectrum, typename FrameFft<T>::Scratch& scratch) noexcept;
@@ -30,6 +30,7 @@ class Edge {
  private:
   const Framing<T>& framing_;
   Side side_;
+  double weak_coverage_;
   Buffer<T> frame_, gains_;
 };
 

@@ -7,11 +7,6 @@
 #include "fft/frame_fft.hpp"
 
 namespace phasefast {
-namespace {
-
-enum WindowRow { analysis, synthesis, flat, window_rows };
-
-}  // namespace
 
 template <class T>
 Framing<T>::Framing(std::span<const double> window, Index n_fft, Index hop_length, Padding padding)
@@ -55,7 +50,7 @@ void Framing<T>::plan_overlap_add(std::span<const double> window) {
   for (Index i = 0; i < size; ++i) gains_[last_frame + i] = gain_for(fall[i]);
   for (Index i = 0; i < size; ++i) gains_[i] = gain_for(rise[i]);
 
-  const double weak = weak_coverage * greatest;
+  const double weak = weak_for_sources * greatest;
   well_covered_ = {peak_, peak_};
   while (well_covered_.begin > 0 && rise[well_covered_.begin - 1] >= weak) --well_covered_.begin;
   while (well_covered_.end < win_length && fall[well_covered_.end] >= weak) ++well_covered_.end;
@@ -83,21 +78,6 @@ template <class T>
 Range Framing<T>::block_range(Index b, Index length) const noexcept {
   const Index start = block_start(b);
   return {std::clamp<Index>(start, 0, length), std::clamp<Index>(start + hop_length, 0, length)};
-}
-
-template <class T>
-Window<T> Framing<T>::analysis_window() const noexcept {
-  return {windows_[analysis], lead, lead + win_length};
-}
-
-template <class T>
-Window<T> Framing<T>::synthesis_window() const noexcept {
-  return {windows_[synthesis], lead, lead + win_length};
-}
-
-template <class T>
-Window<T> Framing<T>::flat_window() const noexcept {
-  return {windows_[flat], 0, n_fft};
 }
 
 template class Framing<float>;

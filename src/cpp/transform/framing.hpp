@@ -10,11 +10,15 @@ namespace phasefast {
 
 template <class T>
 class FrameFft;
-template <class T>
-struct Window;
 
 /// What lies beyond the ends of a signal. `none` is librosa's `center=False`; the rest are centred.
 enum class Padding { none, zeros, edge, linear_ramp, reflect, symmetric };
+
+/// Under which share of the greatest coverage a sample at either end is weak, and is damped (see
+/// `Edge`). A transform keeps librosa's values as far out as it can. Separated sources are loosely
+/// held wherever one frame dominates, and can fall back on the mixture; their share is just under
+/// the least that a centred Hann window has at the default hop.
+inline constexpr double weak_for_transforms = 0.01, weak_for_sources = 0.15;
 
 /// The samples from `begin` up to `end`.
 struct Range {
@@ -50,25 +54,26 @@ class Framing {
   bool can_overlap_add() const noexcept { return hop_length <= win_length; }
 
   const FrameFft<T>& fft() const noexcept { return *fft_; }
-  Window<T> analysis_window() const noexcept;
-  /// The window over `n_fft`, which the inverse FFT leaves out.
-  Window<T> synthesis_window() const noexcept;
+  /// Centred in a frame.
+  const T* analysis_window() const noexcept { return windows_[analysis]; }
+  /// The same over `n_fft`, which the inverse FFT leaves out.
+  const T* synthesis_window() const noexcept { return windows_[synthesis]; }
   /// 1 / `n_fft` throughout the frame.
-  Window<T> flat_window() const noexcept;
+  const T* flat_window() const noexcept { return windows_[flat]; }
 
   /// For each sample of block `b`, one over its coverage: the summed squares of the windows of
   /// `frames` frames. Zero where there is none. `scratch` holds a hop, and may be what is returned.
   const T* gains(Index b, Index frames, T* scratch) const noexcept;
 
   /// The part of the window, from its start, in which the first and the last frame of a long signal
-  /// have at least `weak_coverage` of the greatest coverage.
+  /// have a coverage that is never weak.
   Range well_covered() const noexcept { return well_covered_; }
   /// Where the window peaks, from its start.
   Index peak() const noexcept { return peak_; }
 
-  static constexpr double weak_coverage = 0.01;
-
  private:
+  enum WindowRow { analysis, synthesis, flat, window_rows };
+
   void plan_overlap_add(std::span<const double> window);
   T gain_for(double coverage) const noexcept;
 

@@ -77,7 +77,28 @@ struct PackedReader {
                        [&](Index first, Index n) PF_LAMBDA { phasefast::prefetch(x, first, n); });
   }
 
-  PF_INLINE Complex<V> operator()(Index position) const noexcept {
+  void operator()(Stripe stripe, Complex<V>* values) const noexcept {
+    const Index n = packing.length, half = packing.results(), end = stripe.last() + lanes<V>;
+    const T* samples = x.data();
+    const auto fill = [=](const auto& element) PF_LAMBDA {
+      for (Index i = 0; i < stripe.rows; ++i) values[i] = element(stripe.first + i * stripe.step);
+    };
+    if (stripe.first >= packing.elements()) {
+      fill([](Index) PF_LAMBDA { return Complex<V>{T{0}, T{0}}; });
+    } else if (packing.even() && stripe.first > 0 && end <= half) {
+      fill([=](Index j) PF_LAMBDA {
+        return load(reinterpret_cast<const std::complex<T>*>(samples + 2 * j - 1));
+      });
+    } else if (!packing.even() && (end + half <= n || (stripe.first + half >= n && end <= n))) {
+      const Index second = end + half <= n ? half : half - n;
+      fill([=](Index j)
+               PF_LAMBDA { return Complex<V>{load(samples + j), load(samples + j + second)}; });
+    } else {
+      fill([this](Index j) PF_LAMBDA { return near_end(j); });
+    }
+  }
+
+  PF_INLINE Complex<V> near_end(Index position) const noexcept {
     const Index left = packing.elements() - position;
     if (left <= 0) return {T{0}, T{0}};
     if (!packing.even()) return {read(position, left), read(position + packing.results(), left)};
@@ -120,21 +141,31 @@ struct PackedWriter {
     });
   }
 
-  PF_INLINE void operator()(Index position, Complex<V> z, Index count) const noexcept {
-    count = std::min(count, packing.results() - position);
-    if (packing.even()) {
-      interleave(z.re, z.im);
-      write(2 * position, z.re, 2 * count);
-      write(2 * position + lanes<V>, z.im, 2 * count - lanes<V>);
+  void operator()(Stripe stripe, const Complex<V>* values) const noexcept {
+    const Index n = packing.length, half = packing.results();
+    // Local copies, which the stores cannot be taken to change.
+    const auto write = [from = x.data(), to = output.data(), combine = combine](
+                           Index first, V hilbert, Index count) PF_LAMBDA {
+      if (count > 0) store(to + first, combine(load(from + first, count), hilbert), count);
+    };
+    const auto drain = [&](const auto& count_at) PF_LAMBDA {
+      for (Index i = 0, j = stripe.first; i < stripe.rows; ++i, j += stripe.step) {
+        Complex<V> z = values[i];
+        if (n % 2 == 0) {
+          interleave(z.re, z.im);
+          write(2 * j, z.re, 2 * count_at(j, half));
+          write(2 * j + lanes<V>, z.im, 2 * count_at(j, half) - lanes<V>);
+        } else {
+          write(j, z.re, count_at(j, half));
+          write(j + half, z.im, count_at(j + half, n));
+        }
+      }
+    };
+    if (stripe.width == lanes<V> && stripe.last() + lanes<V> < half) {
+      drain([](Index, Index) PF_LAMBDA { return lanes<V>; });
     } else {
-      const Index second = position + packing.results();
-      write(position, z.re, count);
-      write(second, z.im, std::min(count, packing.length - second));
+      drain([=](Index j, Index end) PF_LAMBDA { return std::min(stripe.width, end - j); });
     }
-  }
-
-  PF_INLINE void write(Index first, V hilbert, Index count) const noexcept {
-    if (count > 0) store(&output[first], combine(load(&x[first], count), hilbert), count);
   }
 };
 

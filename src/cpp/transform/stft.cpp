@@ -3,11 +3,15 @@
 #include <cmath>
 #include <limits>
 
+#include "transform/analysis.hpp"
 #include "transform/frame_reader.hpp"
 #include "transform/sweep.hpp"
 
 namespace phasefast {
 namespace {
+
+// Several huge pages of output, so that two threads seldom wait for the same page to be cleared.
+constexpr Index samples_per_task = 1 << 20;
 
 /// Whether the samples that lie in no window are finite. The others show in their frames' DC bins.
 template <class T>
@@ -30,17 +34,26 @@ bool unseen_samples_finite(const Framing<T>& framing, Index frames, std::span<co
 template <class T>
 bool stft(Job& job, const Framing<T>& framing, Signals<const T> signals,
           Spectrograms<std::complex<T>> spectrograms) {
+  const Index frames = spectrograms.frames, batch = batch_size(framing);
+  const Index per_task = round_up(ceil_div(samples_per_task, framing.n_fft), batch);
+  const Index parts = ceil_div(frames, per_task);
+  const int threads = job.threads_for(double(signals.rows) * frames * framing.n_fft);
   std::atomic<bool> finite = true;
-  for (Index row = 0; row < signals.rows; ++row) {
-    if (!unseen_samples_finite(framing, spectrograms.frames, signals[row])) return false;
-  }
-  const Sweep<T> sweep{
-      .framing = framing, .rows = signals.rows, .frames = spectrograms.frames, .inputs = {signals}};
-  sweep.run(job, [&]() -> FrameRule<T> {
-    return [&](Index row, Index t, SpectrumSpan<T> spectra) {
-      if (!std::isfinite(spectra[0].re[0])) finite = false;
-      copy(spectra[0], spectrograms.bins, spectrograms.frame(row, t));
-    };
+  job.run(threads, signals.rows * parts, [&](Tasks& tasks) {
+    Analysis<T> analysis(framing, std::min(batch, frames));
+    auto scratch = framing.fft().make_scratch();
+    while (const auto task = tasks.next()) {
+      const Index row = *task / parts, first = *task % parts * per_task;
+      const Index end = std::min(first + per_task, frames);
+      bool good = first > 0 || unseen_samples_finite(framing, frames, signals[row]);
+      for (Index t = first; t < end; t += batch) {
+        const Index count = std::min(batch, end - t);
+        const InterleavedSpan<T> spectra{spectrograms.frame(row, t), spectrograms.frame_stride};
+        analysis(signals[row], t, count, spectra, scratch);
+        for (Index i = 0; i < count; ++i) good &= std::isfinite(spectra[i][0].real());
+      }
+      if (!good) finite = false;
+    }
   });
   return finite;
 }
@@ -53,7 +66,7 @@ bool istft(Job& job, const Framing<T>& framing, Spectrograms<const std::complex<
                        .rows = signals.rows,
                        .frames = spectrograms.frames,
                        .outputs = {signals},
-                       .damp_edges = damp_edges};
+                       .weak_coverage = damp_edges ? weak_for_transforms : 0};
   sweep.run(job, [&]() -> FrameRule<T> {
     const auto reader = std::make_shared<FrameReader<std::complex<T>>>(spectrograms);
     return [&, reader](Index row, Index t, SpectrumSpan<T> spectra) {

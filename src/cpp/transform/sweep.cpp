@@ -16,7 +16,7 @@ class Worker {
         sweep_(sweep),
         framing_(sweep.framing),
         rule_(std::move(rule)),
-        batch_(framing_.fft().batch()),
+        batch_(batch_size(framing_)),
         outputs_(std::ssize(sweep.outputs)),
         scratch_(framing_.fft().make_scratch()),
         spectra_(sweep.spectra * batch_, framing_.bins),
@@ -25,12 +25,12 @@ class Worker {
     sums_.reserve(outputs_);
     for (const Signals<T>& output : sweep.outputs) {
       sums_.emplace_back(framing_, batch_);
-      if (!sweep.damp_edges) continue;
+      if (sweep.weak_coverage == 0) continue;
       if (Edge<T>::is_weak(framing_, Side::head, sweep.frames, output.length)) {
-        heads_.emplace_back(framing_, Side::head);
+        heads_.emplace_back(framing_, Side::head, sweep.weak_coverage);
       }
       if (Edge<T>::is_weak(framing_, Side::tail, sweep.frames, output.length)) {
-        tails_.emplace_back(framing_, Side::tail);
+        tails_.emplace_back(framing_, Side::tail, sweep.weak_coverage);
       }
     }
   }

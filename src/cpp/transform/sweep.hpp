@@ -26,8 +26,9 @@ struct Sweep {
   std::vector<Signals<const T>> inputs = {};
   std::vector<Signals<T>> outputs = {};
 
-  /// Damp weak edges (see `Edge`). That is not linear, so it is for results and not for iterations.
-  bool damp_edges = false;
+  /// If not zero, edges with less coverage than this are damped (see `Edge`). That is not linear,
+  /// so it is for results and not for iterations.
+  double weak_coverage = 0;
 
   /// The rule sees a row's frames in order, each once. Otherwise threads may share a row, and the
   /// frames at their borders are seen twice.

@@ -1,4 +1,4 @@
-"""The compiled kernels: one extension module for each instruction set, and the choice among them."""
+"""The compiled kernels: a module for each instruction set, and the choice among them."""
 
 from __future__ import annotations
 

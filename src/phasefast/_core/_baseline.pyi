@@ -1,4 +1,4 @@
-# The interface of each instruction set's module. Arrays are (rows, samples) or (rows, bins, frames).
+# What each instruction set's module has. Arrays are (rows, samples) or (rows, bins, frames).
 # The classes here are only names for type checkers; the real ones are attributes of `Kernels`.
 
 from typing import Protocol
@@ -30,6 +30,7 @@ class SeparationPlan:
     ) -> None: ...
 
 class Kernels(Protocol):
+    def __hash__(self) -> int: ...
     def Framing(
         self, window: Array, n_fft: int, hop_length: int, padding: str, /
     ) -> FramingPlan: ...

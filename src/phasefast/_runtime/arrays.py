@@ -1,4 +1,4 @@
-"""The one place where the caller's arrays are taken in, and where what is wrong with them is said."""
+"""The one place where the caller's arrays are taken in, and their faults explained."""
 
 from __future__ import annotations
 
@@ -107,7 +107,7 @@ def broadcast(name: str, array: Array, shape: tuple[int, ...], meaning: str) -> 
 
 
 def check_values(name: str, array: Array, *, growth: float = 1, magnitude: bool = False) -> None:
-    """Refuse NaN, infinity, what would overflow if multiplied by `growth`, and negative magnitudes."""
+    """Refuse NaN, infinity, what would overflow times `growth`, and negative magnitudes."""
     limit = _LARGEST[array.dtype] / growth
     values = flat(array).view(REAL[array.dtype])
     low = 0.0 if magnitude else -limit

@@ -20,14 +20,16 @@ Seed = Any
 
 
 def as_integer(name: str, value: Any, low: int, high: int = 2**62) -> int:
-    if type(value) is not int:
-        if isinstance(value, bool) or not hasattr(value, "__index__"):
-            raise TypeError(f"{name} must be an integer, but is {value!r}")
-        value = operator.index(value)
-    if not low <= value <= high:
-        bound = f"at least {low}" if value < low else f"at most {high}"
-        raise ValueError(f"{name} must be {bound}, but is {value}")
-    return value
+    try:
+        if value is True or value is False:
+            raise TypeError
+        number = operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} must be an integer, but is {value!r}") from None
+    if not low <= number <= high:
+        bound = f"at least {low}" if number < low else f"at most {high}"
+        raise ValueError(f"{name} must be {bound}, but is {number}")
+    return number
 
 
 def as_number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:

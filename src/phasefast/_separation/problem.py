@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -120,7 +120,7 @@ class Problem:
         return np.moveaxis(sources, 0, self.source_axis) if self.source_axis else sources
 
 
-def _as_sources(magnitudes: Magnitudes, source_axis: int) -> tuple[list[Array], int]:
+def _as_sources(magnitudes: Any, source_axis: int) -> tuple[list[Array], int]:
     """A spectrogram for each source, and the axis, from 0, that they were on."""
     if isinstance(magnitudes, (list, tuple)) and source_axis == 0:
         given = [as_spectrogram(f"magnitudes[{j}]", v) for j, v in enumerate(magnitudes)]
@@ -161,7 +161,9 @@ def _check_leading_axes(
     if source[:-2] != leading:
         axes = ", ".join(["sources", *map(str, leading), "bins", "frames"])
         advice = "; if the batch comes first, pass source_axis=" if count in leading[:1] else ""
-        raise ValueError(f"{_shapes(mixture, source, count)}, but magnitudes must be ({axes}){advice}")
+        raise ValueError(
+            f"{_shapes(mixture, source, count)}, but magnitudes must be ({axes}){advice}"
+        )
 
 
 def _check_fits_stft(mixture: tuple[int, ...], source: tuple[int, ...], count: int) -> None:

@@ -42,7 +42,7 @@ class FramingOptions(TypedDict, total=False):
 
 @dataclass(frozen=True, eq=False)
 class Framing:
-    """Where the frames of a signal lie, and their window. Make one with `of` or `of_spectrogram`."""
+    """Where the frames of a signal lie, and their window. Made by `of` or `of_spectrogram`."""
 
     n_fft: int
     hop_length: int
@@ -94,7 +94,7 @@ class Framing:
 
     @staticmethod
     def of_spectrogram(name: str, shape: tuple[int, ...], options: FramingOptions) -> Framing:
-        """The framing of a `(..., bins, frames)` array: `n_fft` is `2 * (bins - 1)` unless given."""
+        """The framing of a `(..., bins, frames)` array: `n_fft` defaults to `2 * (bins - 1)`."""
         bins, frames = shape[-2:]
         n_fft, win_length = options.get("n_fft"), options.get("win_length")
         if n_fft is None:
@@ -107,7 +107,8 @@ class Framing:
         elif as_integer("n_fft", n_fft, 2) // 2 + 1 != bins:
             problem = f"but n_fft={n_fft} gives {n_fft // 2 + 1}"
             raise _misfit(name, shape, problem, fits_transposed=n_fft // 2 + 1 == frames)
-        return Framing.of(**{**options, "n_fft": n_fft})
+        resolved: FramingOptions = {**options, "n_fft": n_fft}
+        return Framing.of(**resolved)
 
     @property
     def win_length(self) -> int:

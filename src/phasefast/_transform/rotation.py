@@ -157,7 +157,7 @@ def hilbert_arguments(x: ArrayLike, N: int | None, axis: int) -> tuple[Array, in
     if N is None and length == 0:
         raise ValueError("x has no samples; N must be positive")
     N = length if N is None else as_integer("N", N, 1)
-    if N <= length:
+    if length >= N:
         return signal[..., :N], axis
     padded = np.zeros((*signal.shape[:-1], N), signal.dtype)
     padded[..., :length] = signal

@@ -25,7 +25,7 @@ from phasefast._transform.windows import Window
 def stft(
     y: ArrayLike,
     *,
-    n_fft: int = 2048,
+    n_fft: int | None = 2048,
     hop_length: int | None = None,
     win_length: int | None = None,
     window: Window = "hann",

@@ -54,7 +54,9 @@ def window_weights(window: Any, win_length: int) -> Array:
         )
     if weights.shape != (win_length,):
         advice = f"; pass win_length={weights.size}" if weights.ndim == 1 else ""
-        raise ValueError(f"window has shape {weights.shape}, but win_length is {win_length}{advice}")
+        raise ValueError(
+            f"window has shape {weights.shape}, but win_length is {win_length}{advice}"
+        )
     if not np.isfinite(weights).all():
         raise ValueError("window must be finite, but holds NaN or infinity")
     return weights.astype(np.float64)

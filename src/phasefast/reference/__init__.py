@@ -4,10 +4,10 @@ Each function takes the same arguments as its namesake in `phasefast`, and share
 Inside this package spectra are `(..., frames, bins)`, the order in which numpy is fastest.
 """
 
-from phasefast.reference.phase import griffinlim, sinusoidal_frequencies, sinusoidal_phase
-from phasefast.reference.rotation import hilbert, rotate
-from phasefast.reference.separation import misi, online_misi
-from phasefast.reference.transform import istft, stft
+from phasefast.reference._misi import misi, online_misi
+from phasefast.reference._phase import griffinlim, sinusoidal_frequencies, sinusoidal_phase
+from phasefast.reference._rotation import hilbert, rotate
+from phasefast.reference._transform import istft, stft
 
 __all__ = [
     "griffinlim",

@@ -6,8 +6,8 @@ import numpy as np
 
 from phasefast._runtime.arrays import Array
 from phasefast._separation.problem import Problem
-from phasefast.reference.elementwise import power_shares, with_magnitude
-from phasefast.reference.transform import analyze, synthesize
+from phasefast.reference._elementwise import power_shares, with_magnitude
+from phasefast.reference._transform import WEAK_FOR_SOURCES, analyze, synthesize
 
 
 def observe(problem: Problem) -> tuple[Array, Array, Array | None]:
@@ -36,5 +36,5 @@ def finish(problem: Problem, spectra: Array) -> Array:
     """The caller's result, from spectra that sum to the mixture's."""
     if problem.is_stft:
         return problem.deliver(spectra.swapaxes(-1, -2))
-    signals = synthesize(spectra, problem.framing, problem.mixture.shape[-1], damp_edges=True)
+    signals = synthesize(spectra, problem.framing, problem.mixture.shape[-1], weak=WEAK_FOR_SOURCES)
     return problem.deliver(mix(signals, problem.mixture, power_shares(signals)))

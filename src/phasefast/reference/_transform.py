@@ -12,13 +12,15 @@ from scipy import fft
 from phasefast._runtime.arrays import REAL, Array, DType, check_values
 from phasefast._transform.framing import Framing, FramingOptions
 from phasefast._transform.stft import istft_arguments, stft_arguments
-from phasefast.reference.elementwise import ratio
+from phasefast.reference._elementwise import ratio
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 #: Under this share of the greatest coverage, a sample at either end is damped.
-WEAK_COVERAGE = 0.01
+WEAK_FOR_TRANSFORMS, WEAK_FOR_SOURCES = 0.01, 0.15
+#: A relative mismatch up to this is put down to rounding.
+ROUNDING = 1e-5
 
 
 def stft(
@@ -45,7 +47,9 @@ def istft(
     """`phasefast.istft` in numpy."""
     spectra, frames, output = istft_arguments(stft_matrix, framing, dtype, length, out)
     check_values("stft_matrix", spectra)
-    signal = synthesize(spectra.swapaxes(-1, -2), frames, output.shape[-1], damp_edges=True)
+    signal = synthesize(
+        spectra.swapaxes(-1, -2), frames, output.shape[-1], weak=WEAK_FOR_TRANSFORMS
+    )
     return output.deliver(signal)
 
 
@@ -62,7 +66,7 @@ def split(signal: Array, framing: Framing) -> Array:
 
 
 def overlap_add(frames: Array, hop_length: int) -> Array:
-    """Sums `(..., frames, size)`, each a hop after the last, with one addition per hop of a frame."""
+    """Sums `(..., frames, size)`, each a hop after the last, a hop's width at a time."""
     *leading, count, size = frames.shape
     overlap = -(-size // hop_length)
     blocks = np.zeros((*leading, count + overlap - 1, hop_length), frames.dtype)
@@ -80,7 +84,7 @@ def analyze(signal: Array, framing: Framing) -> Array:
     return spectra
 
 
-def synthesize(spectra: Array, framing: Framing, length: int, *, damp_edges: bool = False) -> Array:
+def synthesize(spectra: Array, framing: Framing, length: int, *, weak: float = 0) -> Array:
     """The signal whose STFT is nearest to `spectra` (Griffin and Lim, 1984)."""
     window = frame_window(framing, spectra.dtype)
     frames = fft.irfft(spectra, framing.n_fft)
@@ -90,14 +94,16 @@ def synthesize(spectra: Array, framing: Framing, length: int, *, damp_edges: boo
     signal = overlap_add(frames * window, hop_length)
     signal *= ratio(1, coverage)
 
-    if damp_edges:
+    if weak:
         position = np.arange(framing.n_fft)
         outer_half = position < np.argmax(window**2)
         for t, outer in ((0, outer_half), (count - 1, ~outer_half)):
             start = t * hop_length
             kept = (start + position >= framing.pad) & (start + position < framing.pad + length)
             under = np.s_[..., start : start + framing.n_fft]
-            _damp_edge(signal[under], frames[..., t, :], framing, coverage[under], kept, outer)
+            _damp_edge(
+                signal[under], frames[..., t, :], framing, coverage[under], kept, outer, weak
+            )
 
     signal = signal[..., framing.pad : framing.pad + length]
     if signal.shape[-1] < length:
@@ -106,16 +112,22 @@ def synthesize(spectra: Array, framing: Framing, length: int, *, damp_edges: boo
 
 
 def _damp_edge(
-    signal: Array, frame: Array, framing: Framing, coverage: Array, kept: Array, outer: Array
+    signal: Array,
+    frame: Array,
+    framing: Framing,
+    coverage: Array,
+    kept: Array,
+    outer: Array,
+    weak: float,
 ) -> None:
-    """Where the coverage D is weak, divides by `D + error / level` instead, as Wiener would."""
+    """Where the coverage D is weak, divides by D plus about the frame's relative mismatch."""
     window = frame_window(framing, signal.dtype)
     offset = np.arange(framing.n_fft) - framing.lead
     under_window = (offset >= 0) & (offset < framing.win_length)
     greatest = coverage[under_window].max()
-    well = kept & under_window & (coverage > 0) & (coverage >= WEAK_COVERAGE * greatest)
-    weak = kept & under_window & outer & ~well
-    if not weak.any():
+    well = kept & under_window & (coverage > 0) & (coverage >= weak * greatest)
+    damped = kept & under_window & outer & ~well
+    if not damped.any():
         return
     peak = np.abs(np.concatenate([frame, signal[..., well]], -1)).max(-1, keepdims=True)
 
@@ -125,6 +137,9 @@ def _damp_edge(
 
     # A frame that overlaps no other always matches the result, but not where its window is zero.
     error = np.maximum(power((frame - window * signal)[..., well]), power(frame[..., window == 0]))
-    level = power(signal[..., well]) if well.any() else ratio(1, greatest[None])
-    damping = ratio(level * coverage[weak], level * coverage[weak] + error)
-    signal[..., weak] *= np.where(error > 0, damping, 1)
+    level = power(signal[..., well]) * greatest if well.any() else np.ones(1)
+    relative = np.sqrt(ratio(error, level))
+    damping = greatest * (relative**2 + np.maximum(relative - ROUNDING, 0))
+    signal[..., damped] *= ratio(coverage[damped], coverage[damped] + damping) * (
+        (level > 0) | (error == 0)
+    )

@@ -12,8 +12,8 @@ from phasefast._phase.sinusoidal import known_phase, magnitude_arguments
 from phasefast._runtime.arrays import Array
 from phasefast._runtime.scalars import Callback, Seed
 from phasefast._transform.framing import Framing, FramingOptions
-from phasefast.reference.elementwise import mismatch, phasor, spectral_convergence, with_magnitude
-from phasefast.reference.transform import analyze, synthesize
+from phasefast.reference._elementwise import mismatch, phasor, spectral_convergence, with_magnitude
+from phasefast.reference._transform import WEAK_FOR_TRANSFORMS, analyze, synthesize
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -114,4 +114,4 @@ def griffinlim(
             task.callback(i, spectral_convergence(energies))
         ahead = signal if previous is None else signal + task.momentum * (signal - previous)
         spectra, previous = with_magnitude(analyze(ahead, frames), target), signal
-    return task.output.deliver(synthesize(spectra, frames, length, damp_edges=True))
+    return task.output.deliver(synthesize(spectra, frames, length, weak=WEAK_FOR_TRANSFORMS))

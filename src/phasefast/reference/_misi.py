@@ -13,7 +13,7 @@ from phasefast._runtime.scalars import Callback, as_callback, as_flag, as_intege
 from phasefast._separation.misi import OnlineSettings
 from phasefast._separation.problem import Magnitudes, Problem
 from phasefast._transform.framing import Framing, FramingOptions
-from phasefast.reference.elementwise import (
+from phasefast.reference._elementwise import (
     mismatch,
     phasor,
     power_shares,
@@ -21,9 +21,9 @@ from phasefast.reference.elementwise import (
     spectral_convergence,
     with_magnitude,
 )
-from phasefast.reference.mixing import finish, mix, observe
-from phasefast.reference.phase import advances
-from phasefast.reference.transform import analyze, frame_window, overlap_add, split, synthesize
+from phasefast.reference._mixing import finish, mix, observe
+from phasefast.reference._phase import advances
+from phasefast.reference._transform import analyze, frame_window, overlap_add, split, synthesize
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack

@@ -1,4 +1,4 @@
-"""Measures of separation quality."""
+"""The signal-to-distortion ratio, and what the other ratios share with it."""
 
 from __future__ import annotations
 
@@ -6,8 +6,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from phasefast._runtime.arrays import Array, as_waveform, check_values
-
-__all__ = ["si_sdr"]
 
 
 def si_sdr(reference: ArrayLike, estimate: ArrayLike) -> Array:
@@ -30,16 +28,18 @@ def si_sdr(reference: ArrayLike, estimate: ArrayLike) -> Array:
     >>> print(pf.metrics.si_sdr([1.0, 0.0], [3.0, 0.3]).round(1))
     20.0
     """
-    reference, estimate = _as_pair(reference, estimate)
-    target = reference * (_dot(reference, estimate) / _dot(reference, reference))[..., None]
-    return _decibels(target, estimate - target)
+    reference, estimate = as_pair(reference, estimate)
+    target = reference * (dot(reference, estimate) / dot(reference, reference))[..., None]
+    return decibels(target, estimate - target)
 
 
-def _as_pair(reference: ArrayLike, estimate: ArrayLike) -> tuple[Array, Array]:
+def as_pair(reference: ArrayLike, estimate: ArrayLike) -> tuple[Array, Array]:
     """Both in float64, with each signal scaled to a peak of 1 so that its energy is in range."""
     reference, estimate = as_waveform("reference", reference), as_waveform("estimate", estimate)
     shapes = zip(reference.shape[::-1], estimate.shape[::-1], strict=False)
-    if reference.shape[-1] != estimate.shape[-1] or any(a != b and 1 not in (a, b) for a, b in shapes):
+    if reference.shape[-1] != estimate.shape[-1] or any(
+        a != b and 1 not in (a, b) for a, b in shapes
+    ):
         raise ValueError(
             f"reference has shape {reference.shape} and estimate {estimate.shape}, but they must "
             "have the same length, and leading axes that broadcast"
@@ -57,13 +57,13 @@ def _normalized(signal: Array) -> Array:
     return scaled
 
 
-def _dot(a: Array, b: Array) -> Array:
+def dot(a: Array, b: Array) -> Array:
     product: Array = np.einsum("...n,...n->...", a, b)
     return product
 
 
-def _decibels(signal: Array, noise: Array) -> Array:
-    wanted, unwanted = _dot(signal, signal), _dot(noise, noise)
+def decibels(signal: Array, noise: Array) -> Array:
+    wanted, unwanted = dot(signal, signal), dot(noise, noise)
     with np.errstate(divide="ignore"):
         level: Array = 10 * (np.log10(wanted) - np.log10(np.where(wanted > 0, unwanted, 1)))
     return level

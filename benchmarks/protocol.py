@@ -1,0 +1,94 @@
+"""The mixtures and the magnitudes on which separation quality is measured."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import soundfile
+from numpy.typing import NDArray
+from scipy.ndimage import gaussian_filter
+
+import phasefast as pf
+
+AUDIO_SUFFIXES = {".flac", ".wav", ".ogg", ".aif", ".aiff", ".mp3"}
+KINDS = ("exact", "noisy", "mask")
+
+
+@dataclass
+class MixtureSet:
+    name: str
+    framing: dict[str, int]
+    rate: int
+    stems: list[NDArray[np.float32]]  #: for each mixture, `(sources, samples)`
+
+
+def audio_files(folder: Path) -> list[Path]:
+    return sorted(
+        path
+        for path in folder.iterdir()
+        if path.suffix.lower() in AUDIO_SUFFIXES and not path.name.startswith(".")
+    )
+
+
+def excerpts(paths: list[Path], start: float, seconds: float) -> tuple[NDArray[np.float32], int]:
+    """`(files, samples)` in mono, and the sample rate."""
+    rate = soundfile.info(paths[0]).samplerate
+    clips = []
+    for path in paths:
+        clip, its_rate = soundfile.read(
+            path, round(seconds * rate), round(start * rate), dtype="float32", always_2d=True
+        )
+        if its_rate != rate or len(clip) < round(seconds * rate):
+            raise SystemExit(f"{path} must be at {rate} Hz and last {start + seconds:g} s")
+        clips.append(clip.mean(1))
+    return np.array(clips), rate
+
+
+def mixture_sets(root: Path, later: float = 0) -> Iterator[MixtureSet]:
+    """Every set that `root` has the files for. Excerpts start `later` seconds after the usual.
+
+    A folder with files named f* and m* is speech: the i-th of each are mixed at equal level. Any
+    other folder with two or more audio files, a file named "mixture" apart, is a song's stems.
+    """
+    pairs, songs = [], []
+    for folder in sorted({root, *(path for path in root.rglob("*") if path.is_dir())}):
+        paths = [path for path in audio_files(folder) if path.stem != "mixture"]
+        female, male = ([path for path in paths if path.name[0] == sex] for sex in "fm")
+        if female and male and len(female) + len(male) == len(paths):
+            pairs += [
+                excerpts(list(two), 0.5 + later, 4) for two in zip(female, male, strict=False)
+            ]
+        elif len(paths) > 1:
+            songs.append(excerpts(paths, 1 + later, 4))
+    if pairs:
+        stems = [two / np.sqrt((two**2).mean(1, keepdims=True)) for two, _ in pairs]
+        for name, win_length in (("low-latency", 256), ("speech", 512)):
+            framing = {"n_fft": 512, "win_length": win_length, "hop_length": 128}
+            yield MixtureSet(name, framing, pairs[0][1], stems)
+    if songs:
+        framing = {"n_fft": 4096, "win_length": 4096, "hop_length": 1024}
+        yield MixtureSet("music", framing, songs[0][1], [stems for stems, _ in songs])
+
+
+def magnitudes(
+    kind: str, stems: NDArray[np.float32], framing: dict[str, int], rng: np.random.Generator
+) -> NDArray[np.float32]:
+    """The sources' magnitudes: "exact", "noisy" by 3 dB, or as from a softmax "mask"."""
+    spectra = pf.stft(stems, **framing)
+    exact = np.abs(spectra)
+    if kind == "exact":
+        return exact
+
+    def smoothed(values: NDArray[np.float32], bins: float, frames: float) -> NDArray[np.float32]:
+        return gaussian_filter(values, (bins, frames), axes=(-2, -1))
+
+    error = smoothed(rng.standard_normal(exact.shape, np.float32), 1.5, 1)
+    gain = 10 ** (3 * error / error.std() / 20)
+    if kind == "noisy":
+        return exact * gain
+    weights = smoothed(exact, 1, 0.7) * gain
+    total = weights.sum(0)
+    return weights / np.where(total > 0, total, 1) * np.abs(spectra.sum(0))

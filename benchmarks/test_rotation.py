@@ -1,0 +1,86 @@
+import itertools
+
+import numpy as np
+import pytest
+import scipy.fft
+import scipy.signal
+from grid import noise
+from peers import OURS, installed
+
+THETA = 1.0
+
+#: A new length for each call, as augmentation brings: more of them than any cache holds.
+NEW_LENGTHS = np.random.default_rng(0).choice(np.arange(30_000, 60_000), 2000, replace=False)
+SHAPES = {
+    "16000": (16_000,),
+    "132300": (132_300,),
+    "prime": (100_003,),
+    "batch-64x16000": (64, 16_000),
+    "3min": (180 * 44_100,),
+    "new-lengths": (60_000,),
+}
+
+
+def fft_library(name):
+    """`rfft`, `irfft`, `ifft`, and the conversion of an array for them."""
+    if name == "ducc0":
+        fft = installed("ducc0").fft
+
+        def ifft(half, n):
+            whole = np.zeros((*half.shape[:-1], n), half.dtype)
+            whole[..., : half.shape[-1]] = half
+            return fft.c2c(whole, axes=(-1,), forward=False, inorm=2, out=whole)
+
+        return (
+            lambda x: fft.r2c(x, axes=(-1,)),
+            lambda half, n: fft.c2r(half, axes=(-1,), lastsize=n, forward=False, inorm=2),
+            ifft,
+            np.asarray,
+        )
+    if name == "torch":
+        torch = installed("torch")
+        return torch.fft.rfft, torch.fft.irfft, torch.fft.ifft, torch.from_numpy
+    return scipy.fft.rfft, scipy.fft.irfft, scipy.fft.ifft, np.asarray
+
+
+def on_signals(request, size, dtype, function, convert=np.asarray):
+    if request.config.getoption("grid") == "smoke" and size != "16000":
+        pytest.skip("not in the smoke grid")
+    x = convert(noise(*SHAPES[size], dtype=dtype))
+    if size != "new-lengths":
+        return lambda: function(x)
+    lengths = itertools.cycle(NEW_LENGTHS.tolist())
+    return lambda: [function(x[:length]) for length in itertools.islice(lengths, 50)]
+
+
+@pytest.mark.parametrize("contender", [*OURS, "ducc0", "torch", "scipy"])
+@pytest.mark.parametrize("size", SHAPES)
+def test_rotate(request, race, size, contender, dtype):
+    if contender in OURS:
+        call = on_signals(request, size, dtype, lambda x: OURS[contender].rotate(x, THETA))
+        return race("rotate", size, call)
+    rfft, irfft, _, convert = fft_library(contender)
+    turn = complex(np.exp(1j * THETA))
+
+    def rotate(x):
+        spectrum = rfft(x)
+        spectrum[..., 1 : (x.shape[-1] + 1) // 2] *= turn
+        return irfft(spectrum, x.shape[-1])
+
+    race("rotate", size, on_signals(request, size, dtype, rotate, convert))
+
+
+@pytest.mark.parametrize("contender", [*OURS, "ducc0", "torch", "scipy"])
+@pytest.mark.parametrize("size", SHAPES)
+def test_hilbert(request, race, size, contender, dtype):
+    if contender in (*OURS, "scipy"):
+        library = OURS.get(contender, scipy.signal)
+        return race("hilbert", size, on_signals(request, size, dtype, library.hilbert))
+    rfft, _, ifft, convert = fft_library(contender)
+
+    def hilbert(x):
+        spectrum = rfft(x)
+        spectrum[..., 1 : (x.shape[-1] + 1) // 2] *= 2
+        return ifft(spectrum, x.shape[-1])
+
+    race("hilbert", size, on_signals(request, size, dtype, hilbert, convert))

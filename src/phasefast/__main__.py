@@ -1,0 +1,3 @@
+from phasefast._cli import main
+
+main()

@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+
+import phasefast as pf
+from phasefast import _core
+
+# The same examples on every run. The fixtures below hold no state that an example could change.
+settings.register_profile(
+    "phasefast",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=60,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("phasefast")
+
+
+def pytest_report_header():
+    return f"phasefast {pf.__version__}, instruction sets: {', '.join(_core.available())}"
+
+
+@pytest.fixture(params=_core.available())
+def isa(request):
+    """Runs a test on each instruction set that this machine has."""
+    default = _core.instruction_set
+    _core.use(request.param)
+    yield request.param
+    _core.use(default)
+
+
+@pytest.fixture(params=["float32", "float64"])
+def dtype(request):
+    return np.dtype(request.param)
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture(autouse=True)
+def _default_threads():
+    yield
+    pf.set_num_threads(None)

@@ -1,0 +1,77 @@
+import platform
+import subprocess
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from support import run_python
+
+from phasefast._runtime.cache import PlanCache
+
+pytestmark = pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="measures glibc's heap")
+
+
+@pytest.fixture(scope="module")
+def counter(tmp_path_factory):
+    library = tmp_path_factory.mktemp("counter") / "counter.so"
+    source = Path(__file__).with_name("count_allocations.c")
+    subprocess.run(["cc", "-shared", "-fPIC", "-O1", "-o", library, source], check=True)
+    return str(library)
+
+
+def test_frames_cost_no_allocations(isa, counter):
+    """A call allocates its scratch, and then no more however many frames it transforms."""
+    printed = run_python(
+        """
+        import ctypes
+        allocations = ctypes.CDLL(None).allocations
+        def count(length, n_fft):
+            stems = np.ones((2, length), "float32")
+            x, V = stems.sum(0), abs(pf.stft(stems, n_fft=n_fft))
+            before = allocations()
+            pf.istft(pf.stft(x, n_fft=n_fft), n_fft=n_fft)
+            pf.online_misi(x, V, n_fft=n_fft, init="sinusoidal")
+            return allocations() - before
+        for n_fft in (400, 512, 1021, 1616, 441):
+            count(5000, n_fft)
+            print(count(5000, n_fft), count(100_000, n_fft))
+        """,
+        LD_PRELOAD=counter,
+        PHASEFAST_ISA=isa,
+        OMP_NUM_THREADS="1",
+    )
+    for line in printed.splitlines():
+        few_frames, many_frames = map(int, line.split())
+        assert 0 < many_frames <= few_frames
+
+
+def growth_in_megabytes(setup, work):
+    return float(
+        run_python(f"""
+            import resource
+            {setup}
+            before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+            {work}
+            print((resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1024)
+        """)
+    )
+
+
+def test_a_new_length_at_each_call_leaves_memory_bounded():
+    work = "for n in range(10_000, 20_000): pf.rotate(x[:n], 1.0)"
+    assert growth_in_megabytes("x = np.ones(20_000, 'float32')", work) < 20
+
+
+def test_the_transforms_need_only_a_fixed_scratch():
+    setup = "x = np.ones(10_000_000, 'float32'); S = np.ones((19532, 1025), 'complex64').T"
+    work = "pf.stft(x, out=S, pad_mode='reflect'); pf.istft(S, length=len(x), out=x)"
+    assert growth_in_megabytes(setup, work) < 10
+
+
+def test_the_plan_cache_drops_the_least_recently_used():
+    cache = PlanCache(max_bytes=100, max_count=3)
+    for key, size in [("a", 40), ("b", 40), ("too large", 101)]:
+        cache.add(key, SimpleNamespace(nbytes=size))
+    cache.get("a")
+    cache.add("c", SimpleNamespace(nbytes=40))
+    assert [cache.get(key) is not None for key in ("a", "b", "c", "too large")] == [1, 0, 1, 0]

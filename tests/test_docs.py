@@ -1,0 +1,56 @@
+"""Runs the examples in the README, the manual and the docstrings."""
+
+import doctest
+import inspect
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import phasefast as pf
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def examples(page):
+    return re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
+
+
+def public(module):
+    for name in module.__all__:
+        try:
+            member = getattr(module, name)
+        except ModuleNotFoundError:  # an optional dependency
+            continue
+        if inspect.ismodule(member):
+            yield from public(member)
+        elif ">>>" in (member.__doc__ or ""):
+            yield member
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if examples(p)], ids=lambda page: page.name)
+def test_page(page, tmp_path, monkeypatch):
+    """A page's examples run in order, as one program. Their own asserts check the results."""
+    monkeypatch.chdir(tmp_path)
+    namespace = {"__name__": "example"}
+    for example in examples(page):
+        try:
+            exec(compile(example, page.name, "exec"), namespace)
+        except ModuleNotFoundError as error:
+            pytest.skip(f"the rest of the page needs {error.name}")
+
+
+@pytest.mark.parametrize("member", list(public(pf)), ids=lambda member: member.__name__)
+def test_docstring(member):
+    test = doctest.DocTestParser().get_doctest(
+        inspect.getdoc(member), {"np": np, "pf": pf}, member.__name__, None, None
+    )
+    assert doctest.DocTestRunner().run(test).failed == 0
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
