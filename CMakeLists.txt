@@ -65,7 +65,7 @@ file(GLOB kernel_sources CONFIGURE_DEPENDS src/cpp/*/*.cpp)
 list(REMOVE_ITEM kernel_sources ${binding_sources})
 
 # pocketfft stays in a group of its own, so that no other file sees it.
-set_source_files_properties(src/cpp/fft/lane_fft.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(src/cpp/fft/pocket.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # Each instruction set is a module of its own, so that the linker cannot hand one of them another's
 # copy of an inline function.

@@ -1,9 +1,7 @@
 // The first half of a frame's transform across the lanes: a real FFT down each lane, twiddled.
 #pragma once
 
-#include <optional>
-
-#include "fft/radix4.hpp"
+#include "fft/lane_fft.hpp"
 
 namespace phasefast {
 
@@ -23,13 +21,9 @@ class ColumnFft {
         packed_(m_ % 2 == 0 && m_ >= 2 * L),
         size_(packed_ ? m_ / 2 : m_),
         count_(std::max(ceil_div(m_, 2), L)),
+        fft_(size_),
         twiddles_(count_),
         half_roots_(size_ / 2 + 1) {
-    if (packed_ && Radix4Fft<T>::supports(size_)) {
-      radix4_.emplace(size_);
-    } else {
-      general_.emplace(size_);
-    }
     const UnitRoots<T> roots(frame_size);
     for (Index k = 0; k < count_; ++k) twiddles_[k] = roots.across_lanes(k);
     roots.powers(L, half_roots_.size(), half_roots_.data());
@@ -43,27 +37,19 @@ class ColumnFft {
   bool has_middle() const noexcept { return packed_; }
 
   /// The vectors that `data` must hold, scratch included.
-  Index data_size() const noexcept {
-    return 2 * (size_ + 1) + (general_ ? general_->scratch_size() : 0);
-  }
+  Index data_size() const noexcept { return 2 * (size_ + 1) + fft_.scratch_size(); }
 
   PF_INLINE void forward(const T* frame, const T* window, Complex<V>* data) const noexcept {
     const auto sample = [=](Index v)
                             PF_LAMBDA { return load(frame + v * L) * load(window + v * L); };
     const auto pair = [=](Index i)
                           PF_LAMBDA { return Complex<V>{sample(2 * i), sample(2 * i + 1)}; };
-    if (radix4_) {
-      radix4_->forward(pair, data);
+    V* scratch = &data[size_ + 1].re;
+    if (packed_) {
+      fft_.forward(pair, data, scratch);
       return unpack(data);
     }
-    const Index size = size_;
-    if (packed_) {
-      for (Index i = 0; i < size; ++i) data[i] = pair(i);
-    } else {
-      for (Index i = 0; i < size; ++i) data[i] = {sample(i), T{0}};
-    }
-    general_->transform(Direction::forward, data, &data[size + 1].re);
-    if (packed_) return unpack(data);
+    fft_.forward([=](Index i) PF_LAMBDA { return Complex<V>{sample(i), T{0}}; }, data, scratch);
     for (Index k = 0; k < count_; ++k) data[k] = data[k] * twiddles_[k];
   }
 
@@ -76,20 +62,14 @@ class ColumnFft {
       add(2 * i, z.re);
       add(2 * i + 1, z.im);
     };
-    const Index size = size_;
+    V* scratch = &data[size_ + 1].re;
     if (packed_) {
       pack(data);
-      if (radix4_) return radix4_->backward(data, add_pair);
-    } else {
-      for (Index k = 0; k < count_; ++k) data[k] = times_conj(data[k], twiddles_[k]);
-      for (Index k = count_; k < size; ++k) data[k] = conj(data[size - k]);
+      return fft_.backward(data, add_pair, scratch);
     }
-    general_->transform(Direction::backward, data, &data[size + 1].re);
-    if (packed_) {
-      for (Index i = 0; i < size; ++i) add_pair(i, data[i]);
-    } else {
-      for (Index i = 0; i < size; ++i) add(i, data[i].re);
-    }
+    for (Index k = 0; k < count_; ++k) data[k] = times_conj(data[k], twiddles_[k]);
+    for (Index k = count_; k < size_; ++k) data[k] = conj(data[size_ - k]);
+    fft_.backward(data, [=](Index i, Complex<V> z) PF_LAMBDA { add(i, z.re); }, scratch);
   }
 
  private:
@@ -128,8 +108,7 @@ class ColumnFft {
   Index m_;
   bool packed_;
   Index size_, count_;
-  std::optional<Radix4Fft<T>> radix4_;
-  std::optional<ComplexLaneFft<T>> general_;
+  LaneFft<T> fft_;
   Buffer<Complex<V>> twiddles_;
   Buffer<std::complex<T>> half_roots_;  // W_M^k / 2
 };

@@ -93,7 +93,7 @@ struct Spectrum {
 };
 
 template <class T>
-PF_INLINE Complex<Vec<T>> load(Spectrum<T> from) noexcept {
+PF_INLINE Complex<Vec<T>> load(Spectrum<T> from, Index /*count*/ = 0) noexcept {
   return {load(from.re), load(from.im)};
 }
 
@@ -116,10 +116,13 @@ struct SpectrumSpan {
 /// Evenly spaced spectra in numpy's layout.
 template <class T>
 struct InterleavedSpan {
-  std::complex<T>* first;
+  using Element = std::conditional_t<std::is_const_v<T>, const std::complex<std::remove_const_t<T>>,
+                                     std::complex<std::remove_const_t<T>>>;
+
+  Element* first;
   Index stride;
 
-  std::complex<T>* operator[](Index i) const noexcept { return first + i * stride; }
+  Element* operator[](Index i) const noexcept { return first + i * stride; }
 };
 
 /// Storage for `count` spectra.

@@ -18,6 +18,23 @@ Index next_smooth(Index n) noexcept {
   return best;
 }
 
+/// About the nanoseconds that a `LaneFft` takes, for choosing among sizes.
+template <class T>
+double transform_cost(Index size) noexcept {
+  constexpr std::pair<Index, double> passes[] = {{4, 1.0},  {2, 0.5}, {3, 0.95},
+                                                 {5, 1.45}, {7, 2.1}, {11, 3.0}};
+  constexpr double call = 12, pocketfft_copies = 1.2;
+  double cost = size % 7 == 0 || size % 11 == 0 ? pocketfft_copies : 0;
+  Index rest = size;
+  for (const auto& [radix, pass] : passes) {
+    for (; rest % radix == 0; rest /= radix) cost += pass;
+  }
+  if (rest > 1) cost += 2 + 0.3 * rest;
+  const Index bytes = 2 * size * Index{sizeof(Complex<Vec<T>>)};
+  const double cache = bytes <= 24 << 10 ? 1.0 : bytes <= 384 << 10 ? 1.2 : 1.6;
+  return call + cache * cost * size;
+}
+
 template <class T>
 struct KernelReader {
   const T* taps;
@@ -39,7 +56,7 @@ double Grid<T>::cost() const noexcept {
   constexpr Index L = lanes<Vec<T>>;
   constexpr double moving = 3;  // reading, twiddling and transposing a vector
   const double bands = ceil_div(rows, L), strips = ceil_div(columns, L);
-  return strips * ComplexLaneFft<T>::cost(rows) + bands * ComplexLaneFft<T>::cost(columns) +
+  return strips * transform_cost<T>(rows) + bands * transform_cost<T>(columns) +
          moving * strips * bands * L;
 }
 
@@ -83,10 +100,22 @@ Convolution<T>::Convolution(Job& job, Grid<T> grid, const T* kernel)
 
   const int threads = job.threads_for(size());
   transform_columns(job, threads, KernelReader<T>{kernel, size(), T(1.0 / size())}, response_);
+  for_each_row_spectrum(job, threads, response_, [&](Index band, Complex<V>* spectrum, V*) {
+    std::copy_n(spectrum, grid_.columns, &response_[band * band_stride_]);
+  });
+}
+
+template <class T>
+void Convolution<T>::for_each_row_spectrum(Job& job, int threads, const Matrix& matrix,
+                                           const BandWork& work) const {
   job.run(threads, bands_, [&](Tasks& tasks) {
+    auto spectrum = Matrix::uninitialized(grid_.columns);
     auto scratch = Buffer<V>::uninitialized(row_fft_.scratch_size());
     while (const auto band = tasks.next()) {
-      row_fft_.transform(Direction::forward, &response_[*band * band_stride_], scratch.data());
+      const Complex<V>* values = &matrix[*band * band_stride_];
+      row_fft_.forward([=](Index i) PF_LAMBDA { return held(values[i]); }, spectrum.data(),
+                       scratch.data());
+      work(*band, spectrum.data(), scratch.data());
     }
   });
 }
@@ -95,7 +124,7 @@ template <class T>
 void Convolution<T>::for_each_panel(Job& job, int threads, const PanelWork& work) const {
   job.run(threads, ceil_div(strips_, panel_strips_), [&](Tasks& tasks) {
     auto panel = Matrix::uninitialized(panel_strips_ * strip_stride_);
-    auto scratch = Buffer<V>::uninitialized(column_fft_.scratch_size());
+    auto scratch = Buffer<V>::uninitialized(2 * strip_stride_ + column_fft_.scratch_size());
     while (const auto task = tasks.next()) {
       const Index first = *task * panel_strips_;
       work(first, std::min(panel_strips_, strips_ - first), panel.data(), scratch.data());
@@ -104,9 +133,11 @@ void Convolution<T>::for_each_panel(Job& job, int threads, const PanelWork& work
 }
 
 template <class T>
-void Convolution<T>::transform_strip(Index strip, Complex<V>* values, Matrix& matrix,
+void Convolution<T>::transform_strip(Index strip, const Complex<V>* samples, Matrix& matrix,
                                      V* scratch) const noexcept {
-  column_fft_.transform(Direction::forward, values, scratch);
+  auto* values = reinterpret_cast<Complex<V>*>(scratch);
+  column_fft_.forward([=](Index i) PF_LAMBDA { return held(samples[i]); }, values,
+                      scratch + 2 * strip_stride_);
   std::fill(values + grid_.rows, values + bands_ * L, Complex<V>{T{0}, T{0}});
   const Index bands = bands_, band_stride = band_stride_;
   const std::complex<T>* twiddles = &twiddles_[strip * bands * L];
@@ -123,8 +154,9 @@ void Convolution<T>::transform_strip(Index strip, Complex<V>* values, Matrix& ma
 }
 
 template <class T>
-void Convolution<T>::restore_strip(Index strip, const Matrix& matrix, Complex<V>* values,
+void Convolution<T>::restore_strip(Index strip, const Matrix& matrix, Complex<V>* samples,
                                    V* scratch) const noexcept {
+  auto* values = reinterpret_cast<Complex<V>*>(scratch);
   const Index bands = bands_, band_stride = band_stride_;
   const std::complex<T>* twiddles = &twiddles_[strip * bands * L];
   const Complex<V>* lane_twiddles = lane_twiddles_.data();
@@ -137,22 +169,21 @@ void Convolution<T>::restore_strip(Index strip, const Matrix& matrix, Complex<V>
       values[k + i] = times_conj(square[i], lane_twiddles[k + i] * broadcast<V>(twiddles[k + i]));
     });
   }
-  column_fft_.transform(Direction::backward, values, scratch);
+  column_fft_.backward(
+      values, [=](Index i, Complex<V> z) PF_LAMBDA { samples[i] = z; },
+      scratch + 2 * strip_stride_);
 }
 
 template <class T>
 std::complex<T> Convolution<T>::filter_rows(Job& job, int threads, Matrix& matrix) const {
   std::complex<T> sum;
-  job.run(threads, bands_, [&](Tasks& tasks) {
-    auto scratch = Buffer<V>::uninitialized(row_fft_.scratch_size());
-    while (const auto band = tasks.next()) {
-      Complex<V>* values = &matrix[*band * band_stride_];
-      const Complex<V>* response = &response_[*band * band_stride_];
-      row_fft_.transform(Direction::forward, values, scratch.data());
-      if (*band == 0) sum = {values[0].re.get(0), values[0].im.get(0)};
-      for (Index k = 0, n = grid_.columns; k < n; ++k) values[k] = values[k] * response[k];
-      row_fft_.transform(Direction::backward, values, scratch.data());
-    }
+  for_each_row_spectrum(job, threads, matrix, [&](Index band, Complex<V>* spectrum, V* scratch) {
+    if (band == 0) sum = {spectrum[0].re.get(0), spectrum[0].im.get(0)};
+    const Complex<V>* response = &response_[band * band_stride_];
+    for (Index k = 0, n = grid_.columns; k < n; ++k)
+      spectrum[k] = held(spectrum[k]) * held(response[k]);
+    Complex<V>* values = &matrix[band * band_stride_];
+    row_fft_.backward(spectrum, [=](Index i, Complex<V> z) PF_LAMBDA { values[i] = z; }, scratch);
   });
   return sum;
 }

@@ -54,6 +54,7 @@ class Convolution {
   /// The first two passes. Returns the sum of the elements.
   template <class Read>
   std::complex<T> begin(Job& job, int threads, const Read& read, Matrix& matrix) const {
+    if (panel_strips_ == 1) read.prefetch(0, grid_.size());  // all of it fits in the cache
     transform_columns(job, threads, read, matrix);
     return filter_rows(job, threads, matrix);
   }
@@ -105,14 +106,19 @@ class Convolution {
   using PanelWork = std::function<void(Index first, Index strips, Complex<V>* panel, V* scratch)>;
   void for_each_panel(Job& job, int threads, const PanelWork& work) const;
 
-  void transform_strip(Index strip, Complex<V>* values, Matrix& matrix, V* scratch) const noexcept;
-  void restore_strip(Index strip, const Matrix& matrix, Complex<V>* values,
+  using BandWork = std::function<void(Index band, Complex<V>* spectrum, V* scratch)>;
+  void for_each_row_spectrum(Job& job, int threads, const Matrix& matrix,
+                             const BandWork& work) const;
+
+  void transform_strip(Index strip, const Complex<V>* samples, Matrix& matrix,
+                       V* scratch) const noexcept;
+  void restore_strip(Index strip, const Matrix& matrix, Complex<V>* samples,
                      V* scratch) const noexcept;
   std::complex<T> filter_rows(Job& job, int threads, Matrix& matrix) const;
 
   Grid<T> grid_;
   Index bands_, strips_, band_stride_, strip_stride_, panel_strips_;
-  ComplexLaneFft<T> column_fft_, row_fft_;
+  LaneFft<T> column_fft_, row_fft_;
   // The twiddle of row k and column L s + l is twiddles_[s][k] times lane l of lane_twiddles_[k].
   Buffer<std::complex<T>> twiddles_;
   Buffer<Complex<V>> lane_twiddles_;

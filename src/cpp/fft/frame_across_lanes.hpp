@@ -1,6 +1,7 @@
 // One frame across the lanes. It stays in the first-level cache and needs no batch.
 #pragma once
 
+#include "fft/bin_layouts.hpp"
 #include "fft/column_fft.hpp"
 #include "fft/frame_fft.hpp"
 
@@ -38,14 +39,15 @@ class FrameAcrossLanes final : public FrameFft<T> {
   void forward(const T* const* frames, Index count, const T* window, SpectrumSpan<T> spectra,
                Scratch& scratch) const noexcept override {
     for (Index i = 0; i < count; ++i) {
-      join_lanes(columns_of(frames[i], window, scratch), SplitBins{spectra[i]});
+      join_lanes(columns_of(frames[i], window, scratch), SplitBins<T>{spectra[i]});
     }
   }
 
   void forward(const T* const* frames, Index count, const T* window, InterleavedSpan<T> spectra,
                Scratch& scratch) const noexcept override {
     for (Index i = 0; i < count; ++i) {
-      join_lanes(columns_of(frames[i], window, scratch), InterleavedBins{spectra[i]});
+      const InterleavedBins<T> bins(spectra[i], spectra.stride);
+      join_lanes(columns_of(frames[i], window, scratch), bins);
     }
   }
 
@@ -53,45 +55,24 @@ class FrameAcrossLanes final : public FrameFft<T> {
                     Scratch& scratch) const noexcept override {
     auto* columns = reinterpret_cast<Complex<V>*>(scratch.data());
     for (Index i = 0; i < count; ++i) {
-      split_into_lanes(spectra[i], columns);
-      columns_.add_backward(columns, window, frames[i]);
+      split_into_lanes(SplitBins<T>{spectra[i]}, columns);
+      add_columns(columns, window, frames[i]);
     }
   }
 
+  bool add_backward(InterleavedSpan<const T> spectra, Index count, const T* window,
+                    T* const* frames, Scratch& scratch) const noexcept override {
+    auto* columns = reinterpret_cast<Complex<V>*>(scratch.data());
+    V zeros(T{0});
+    for (Index i = 0; i < count; ++i) {
+      zeros +=
+          T{0} * split_into_lanes(InterleavedBins<const T>(spectra[i], spectra.stride), columns);
+      add_columns(columns, window, frames[i]);
+    }
+    return !xsimd::any(isnan(zeros));
+  }
+
  private:
-  /// Stores vectors in which lane i has bin `offset(i)` from the first, or that far from the last.
-  struct SplitBins {
-    Spectrum<T> x;
-
-    static constexpr Index offset(Index lane) noexcept { return lane; }
-    PF_INLINE void rising(Index k, Complex<V> z) const noexcept { store(x + k, z); }
-    PF_INLINE void falling(Index k, Complex<V> z) const noexcept { store(x + k, reversed(z)); }
-    T& re(Index k) const noexcept { return x.re[k]; }
-    T& im(Index k) const noexcept { return x.im[k]; }
-  };
-
-  /// The same for numpy's layout. It has the lanes in the order that the cheap zip puts right.
-  struct InterleavedBins {
-    std::complex<T>* x;
-
-    static constexpr Index offset(Index lane) noexcept {
-      constexpr Index half = group_lanes<V> / 2;
-      return lane / half % 2 * (L / 2) + lane / group_lanes<V> * half + lane % half;
-    }
-    PF_INLINE void rising(Index k, Complex<V> z) const noexcept {
-      zip<1, group_lanes<V>>(z.re, z.im);
-      store(&re(k), z.re);
-      store(&re(k) + L, z.im);
-    }
-    PF_INLINE void falling(Index k, Complex<V> z) const noexcept {
-      zip<1, group_lanes<V>>(z.re, z.im);
-      store(&re(k), reversed<2>(z.im));
-      store(&re(k) + L, reversed<2>(z.re));
-    }
-    T& re(Index k) const noexcept { return reinterpret_cast<T*>(x)[2 * k]; }
-    T& im(Index k) const noexcept { return reinterpret_cast<T*>(x)[2 * k + 1]; }
-  };
-
   /// The L / 2 bins of k = M / 2 are a small real matrix times one vector, which is far cheaper
   /// than another block.
   Index middle_bin(Index q) const noexcept { return m_ / 2 + m_ * q; }
@@ -109,6 +90,11 @@ class FrameAcrossLanes final : public FrameFft<T> {
     return columns;
   }
 
+  [[gnu::noinline]] void add_columns(Complex<V>* columns, const T* window,
+                                     T* frame) const noexcept {
+    columns_.add_backward(columns, window, frame);
+  }
+
   template <class Bins>
   PF_INLINE void join_lanes(const Complex<V>* columns, Bins x) const noexcept {
     const Index m = m_, count = columns_.count();
@@ -122,6 +108,7 @@ class FrameAcrossLanes final : public FrameFft<T> {
     }
     for (Index block = 0; block < count; block += L) {
       const Index k = std::min(block, count - L);  // the last block may overlap the one before
+      x.prefetch_next(block * L, L * L);
       Complex<V> square[L], z[L];
       unroll<L>([&](auto i) PF_LAMBDA { square[i] = held(columns[k + Bins::offset(i)]); });
       transpose(square);
@@ -134,27 +121,33 @@ class FrameAcrossLanes final : public FrameFft<T> {
     x.im(0) = x.im(m * L / 2) = 0;
   }
 
-  PF_INLINE void split_into_lanes(Spectrum<T> x, Complex<V>* columns) const noexcept {
+  /// Returns sums that take in every part of every bin.
+  template <class Bins>
+  PF_INLINE V split_into_lanes(Bins x, Complex<V>* columns) const noexcept {
     const Index m = m_, count = columns_.count();
-    for (Index block = 0; block < count; block += L) {
-      const Index k = std::min(block, count - L);
-      const auto bins = [&](auto q) PF_LAMBDA {
-        if constexpr (q < L / 2) return held(load(x + (m * q + k)));
-        return conj(reversed(load(x + (m * (L - q) - k - (L - 1)))));
-      };
-      Complex<V> square[L];
-      small_dft<Direction::backward>(bins, square);
-      transpose(square);
-      unroll<L>([&](auto i) PF_LAMBDA { columns[k + i] = square[i]; });
-    }
+    V sums(T{0});
     if (columns_.has_middle()) {
       T parts[L];
       unroll<L / 2>([&](auto q) PF_LAMBDA {
-        parts[2 * q] = x.re[middle_bin(q)];
-        parts[2 * q + 1] = x.im[middle_bin(q)];
+        parts[2 * q] = x.re(middle_bin(q));
+        parts[2 * q + 1] = x.im(middle_bin(q));
       });
-      columns[count].re = T{2} * product(middle_rows_, parts);
+      sums = columns[count].re = T{2} * product(middle_rows_, parts);
     }
+    for (Index block = 0; block < count; block += L) {
+      const Index k = std::min(block, count - L);
+      x.prefetch_next(block * L, L * L);
+      const auto bins = [&](auto q) PF_LAMBDA {
+        if constexpr (q < L / 2) return x.rising(m * q + k);
+        return conj(x.falling(m * (L - q) - k - (L - 1)));
+      };
+      Complex<V> square[L];
+      small_dft<Direction::backward>(bins, square);
+      sums += square[0].re + square[0].im;
+      transpose(square);
+      unroll<L>([&](auto i) PF_LAMBDA { columns[k + Bins::offset(i)] = square[i]; });
+    }
+    return sums;
   }
 
   Index m_;

@@ -35,6 +35,11 @@ class FrameFft {
   /// `frames[i] += window * size * irfft(spectra[i])`, in order of `i`: frames may overlap.
   virtual void add_backward(SpectrumSpan<T> spectra, Index count, const T* window, T* const* frames,
                             Scratch& scratch) const noexcept = 0;
+
+  /// The same, straight from numpy's layout. It returns false if a bin is not finite, or if their
+  /// sums overflow.
+  virtual bool add_backward(InterleavedSpan<const T> spectra, Index count, const T* window,
+                            T* const* frames, Scratch& scratch) const noexcept = 0;
 };
 
 }  // namespace phasefast

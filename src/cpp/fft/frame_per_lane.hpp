@@ -2,7 +2,7 @@
 #pragma once
 
 #include "fft/frame_fft.hpp"
-#include "fft/lane_fft.hpp"
+#include "fft/pocket.hpp"
 
 namespace phasefast {
 
@@ -10,7 +10,7 @@ template <class T>
 class FramePerLane final : public FrameFft<T> {
   using V = Vec<T>;
   using Scratch = typename FrameFft<T>::Scratch;
-  using Lanes = RealLaneFft<T>;
+  using Lanes = PocketRealFft<T>;
   static constexpr Index L = lanes<V>;
 
  public:
@@ -35,29 +35,12 @@ class FramePerLane final : public FrameFft<T> {
 
   void add_backward(SpectrumSpan<T> spectra, Index count, const T* window, T* const* frames,
                     Scratch& scratch) const noexcept override {
-    V* samples = Lanes::samples(scratch.data());
-    Complex<V>* bins = Lanes::bins(scratch.data());
-    for (Index first = 0; first < count; first += L) {
-      const Index used = std::min(L, count - first);
-      for (Index k = 0; k < bins_; k += L) {
-        Complex<V> square[L];
-        unroll<L>([&](auto i) PF_LAMBDA {
-          square[i] = load(spectra[first + std::min<Index>(i, used - 1)] + k);
-        });
-        transpose(square);
-        unroll<L>([&](auto i) PF_LAMBDA { bins[k + i] = square[i]; });
-      }
-      lanes_.backward(scratch.data());
-      std::fill(samples + size_, samples + round_up(size_, L), V(T{0}));
-      for (Index n = 0; n < size_; n += L) transpose(*reinterpret_cast<V(*)[L]>(samples + n));
-      for (Index i = 0; i < used; ++i) {
-        T* frame = frames[first + i];
-        for_each_vector<T>(size_, [&](Index n, Index width) PF_LAMBDA {
-          const V sum = load(frame + n, width) + samples[n + i] * load(window + n);
-          store(frame + n, sum, width);
-        });
-      }
-    }
+    add_backward_from(spectra, count, window, frames, scratch);
+  }
+
+  bool add_backward(InterleavedSpan<const T> spectra, Index count, const T* window,
+                    T* const* frames, Scratch& scratch) const noexcept override {
+    return add_backward_from(spectra, count, window, frames, scratch);
   }
 
  private:
@@ -86,6 +69,38 @@ class FramePerLane final : public FrameFft<T> {
         unroll<L>([&](auto i) PF_LAMBDA { store(spectra[frame(i)] + k, square[i], bins_ - k); });
       }
     }
+  }
+
+  template <class Span>
+  bool add_backward_from(Span spectra, Index count, const T* window, T* const* frames,
+                         Scratch& scratch) const noexcept {
+    V* samples = Lanes::samples(scratch.data());
+    Complex<V>* bins = Lanes::bins(scratch.data());
+    constexpr bool checked = std::is_same_v<Span, InterleavedSpan<const T>>;
+    V sum(T{0});
+    for (Index first = 0; first < count; first += L) {
+      const Index used = std::min(L, count - first);
+      for (Index k = 0; k < bins_; k += L) {
+        Complex<V> square[L];
+        unroll<L>([&](auto i) PF_LAMBDA {
+          square[i] = load(spectra[first + std::min<Index>(i, used - 1)] + k, bins_ - k);
+        });
+        transpose(square);
+        unroll<L>([&](auto i) PF_LAMBDA { bins[k + i] = square[i]; });
+      }
+      for (Index k = 0; checked && k < bins_; ++k) sum += T{0} * (bins[k].re + bins[k].im);
+      lanes_.backward(scratch.data());
+      std::fill(samples + size_, samples + round_up(size_, L), V(T{0}));
+      for (Index n = 0; n < size_; n += L) transpose(*reinterpret_cast<V(*)[L]>(samples + n));
+      for (Index i = 0; i < used; ++i) {
+        T* frame = frames[first + i];
+        for_each_vector<T>(size_, [&](Index n, Index width) PF_LAMBDA {
+          const V total = load(frame + n, width) + samples[n + i] * load(window + n);
+          store(frame + n, total, width);
+        });
+      }
+    }
+    return xsimd::all(xsimd::isfinite(sum));
   }
 
   Index size_, bins_;

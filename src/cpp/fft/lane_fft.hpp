@@ -1,82 +1,50 @@
-// pocketfft on vectors: an independent transform in each lane. Plans are immutable, so threads
-// share them, and each thread brings its own scratch.
+// A complex FFT of any size in each lane.
 #pragma once
 
-#include <memory>
+#include <optional>
 
-#include "fft/complex.hpp"
-#include "fft/small_dft.hpp"
+#include "fft/pocket.hpp"
+#include "fft/smooth_fft.hpp"
 
 namespace phasefast {
 
-/// Unnormalised transforms of real sequences, in place.
+/// An immutable plan for unnormalised transforms.
 template <class T>
-class RealLaneFft {
- public:
+class LaneFft {
   using V = Vec<T>;
 
-  explicit RealLaneFft(Index size);
-  ~RealLaneFft();
-
-  /// The vectors that `data` must hold; what follows the spectrum is scratch.
-  Index data_size() const noexcept { return data_size_; }
-
-  /// Where the `size` samples lie in `data`.
-  static V* samples(V* data) noexcept { return data + 1; }
-
-  /// Where bins 0 to `size / 2` lie in `data`.
-  static Complex<V>* bins(V* data) noexcept { return reinterpret_cast<Complex<V>*>(data); }
-
-  void forward(V* data) const noexcept;
-
-  /// Takes the first bin, and the last of an even size, to be real.
-  void backward(V* data) const noexcept;
-
- private:
-  struct Plan;
-  Index size_, scratch_offset_, data_size_;
-  std::unique_ptr<const Plan> plan_;
-};
-
-/// Unnormalised transforms of complex sequences, in place.
-template <class T>
-class ComplexLaneFft {
  public:
-  using V = Vec<T>;
+  explicit LaneFft(Index size) : size_(size) {
+    if (SmoothFft<T>::factors(size).empty()) {
+      pocket_.emplace(size);
+    } else {
+      smooth_.emplace(size);
+    }
+  }
 
-  explicit ComplexLaneFft(Index size);
-  ~ComplexLaneFft();
+  /// The vectors of scratch that a transform needs.
+  Index scratch_size() const noexcept { return pocket_ ? pocket_->scratch_size() : 0; }
 
-  /// The time that one transform takes, in arbitrary units, for choosing among sizes.
-  static double cost(Index size) noexcept;
+  /// Leaves the DFT of `read(0)`, `read(1)`, ... in `data`, which `read` must not look at.
+  template <class Read>
+  PF_INLINE void forward(const Read& read, Complex<V>* data, V* scratch) const noexcept {
+    if (smooth_) return smooth_->forward(read, data);
+    for (Index i = 0, size = size_; i < size; ++i) data[i] = read(i);
+    pocket_->transform(Direction::forward, data, scratch);
+  }
 
-  Index scratch_size() const noexcept { return scratch_size_; }
-
-  void transform(Direction direction, Complex<V>* data, V* scratch) const noexcept;
-
- private:
-  struct Plan;
-  Index scratch_size_;
-  std::unique_ptr<const Plan> plan_;
-};
-
-/// exp(-2 pi i k / order), correctly rounded or nearly, from tables of about sqrt(order) entries.
-template <class T>
-class UnitRoots {
- public:
-  explicit UnitRoots(Index order);
-  ~UnitRoots();
-
-  /// Roots 0, `step`, `2 * step`, and so on.
-  void powers(Index step, Index count, std::complex<T>* to) const noexcept;
-
-  /// Root `step * lane` in each lane.
-  Complex<Vec<T>> across_lanes(Index step) const noexcept;
+  /// Gives the inverse DFT of `data`, which it overwrites, to `write(i, value)` in some order.
+  template <class Write>
+  PF_INLINE void backward(Complex<V>* data, const Write& write, V* scratch) const noexcept {
+    if (smooth_) return smooth_->backward(data, write);
+    pocket_->transform(Direction::backward, data, scratch);
+    for (Index i = 0, size = size_; i < size; ++i) write(i, data[i]);
+  }
 
  private:
-  struct Table;
-  Index order_;
-  std::unique_ptr<const Table> table_;
+  Index size_;
+  std::optional<SmoothFft<T>> smooth_;
+  std::optional<PocketComplexFft<T>> pocket_;
 };
 
 }  // namespace phasefast

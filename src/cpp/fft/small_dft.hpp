@@ -1,4 +1,4 @@
-// Power-of-two DFTs that are short enough to run in registers.
+// DFTs that are short enough to run in registers.
 #pragma once
 
 #include "fft/complex.hpp"
@@ -37,13 +37,45 @@ PF_INLINE void butterfly(Complex<V>& a, Complex<V>& b) noexcept {
   }
 }
 
-/// The unnormalised DFT of `read(0)` to `read(N - 1)`, for N up to 16. Each value is read when it
-/// is first needed, so that fewer wait in registers.
+/// The DFT of 3 or 5 values, from the sums and the differences of those that mirror each other.
+template <Direction D, Index N, class V, class Read>
+PF_INLINE void odd_dft(const Read& read, Complex<V> (&z)[N]) noexcept {
+  using T = Scalar<V>;
+  // Of 2 pi j / N, for j from 1.
+  constexpr double cosines[] = {N == 3 ? -0.5 : 0.30901699437494742410, -0.80901699437494742410};
+  constexpr double sines[] = {N == 3 ? 0.86602540378443864676 : 0.95105651629515357212,
+                              0.58778525229247312917};
+  Complex<V> sums[N / 2], differences[N / 2];
+  const Complex<V> first = z[0] = read(constant<0>);
+  unroll<N / 2>([&](auto j) PF_LAMBDA {
+    const Complex<V> a = read(constant<j + 1>), b = read(constant<N - 1 - j>);
+    sums[j] = a + b;
+    differences[j] = a - b;
+    z[0] = z[0] + sums[j];
+  });
+  unroll<N / 2>([&](auto k) PF_LAMBDA {
+    Complex<V> even = first, odd = first;
+    unroll<N / 2>([&](auto j) PF_LAMBDA {
+      constexpr Index turn = (j + 1) * (k + 1) % N, at = std::min(turn, N - turn) - 1;
+      const Complex<V> term = differences[j] * V(T(2 * turn < N ? sines[at] : -sines[at]));
+      even = even + sums[j] * V(T(cosines[at]));
+      odd = j == 0 ? term : odd + term;
+    });
+    butterfly<D == Direction::forward ? -4 : 4>(even, odd);
+    z[k + 1] = even;
+    z[N - 1 - k] = odd;
+  });
+}
+
+/// The unnormalised DFT of `read(0)` to `read(N - 1)`, for N of 3, 5 or a power of two up to
+/// 16. Each value is read when it is first needed, so that fewer wait in registers.
 template <Direction D, Index N, class V, class Read>
 PF_INLINE void small_dft(const Read& read, Complex<V> (&z)[N]) noexcept {
-  static_assert(16 % N == 0);
+  static_assert(16 % N == 0 || N == 3 || N == 5);
   if constexpr (N == 1) {
     z[0] = read(constant<0>);
+  } else if constexpr (N % 2 == 1) {
+    odd_dft<D>(read, z);
   } else {
     Complex<V> even[N / 2], odd[N / 2];
     small_dft<D>([&](auto i) PF_LAMBDA { return read(constant<2 * i>); }, even);

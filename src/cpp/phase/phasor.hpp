@@ -22,13 +22,31 @@ PF_INLINE V magnitude_of(Complex<V> z) noexcept {
   return sqrt(norm(z * scale)) / scale;
 }
 
+/// 1 / sqrt(x) for a normal x. In float32 on x86, an estimate and one Newton step are as good to an
+/// ulp or two, and much faster.
+template <class V>
+PF_INLINE V inverse_sqrt(V x) noexcept {
+  using T = Scalar<V>;
+  if constexpr (XSIMD_WITH_SSE2 && std::is_same_v<T, float>) {
+    const V y = xsimd::rsqrt(x);
+    return y * (T{1.5} - (T{0.5} * x * y) * y);
+  }
+  return T{1} / sqrt(x);
+}
+
 /// Keeps the phase of z and gives it the length `magnitude`. Zero has phase 0.
 template <class V>
 PF_INLINE Complex<V> with_magnitude(Complex<V> z, V magnitude) noexcept {
-  const V size = max(abs(z.re), abs(z.im));
-  z = z * normalizer(size);
-  z.re = select(size == V(0), V(1), z.re);
-  return z * (magnitude / sqrt(norm(z)));
+  using T = Scalar<V>;
+  V power = norm(z);
+  // Outside these bounds, a square may have lost digits or overflowed.
+  if (!xsimd::all((power > V(T(0x1p-90))) & (power < V(T(0x1p90))))) [[unlikely]] {
+    const V size = max(abs(z.re), abs(z.im));
+    z = z * normalizer(size);
+    z.re = select(size == V(0), V(1), z.re);
+    power = norm(z);
+  }
+  return z * inverse_sqrt(power) * magnitude;
 }
 
 /// exp(i angle)

@@ -33,6 +33,17 @@ constexpr Index padded(Index size) noexcept {
   return round_up(size, cache_line / Index{sizeof(T)});
 }
 
+/// Asks for `count` values from `offset` on, which need not exist. Kernels read memory in short
+/// bursts with long pauses between them, which the processor's own prefetcher does not get ahead
+/// of.
+template <class T>
+[[gnu::always_inline]] inline void prefetch(const T* values, Index offset, Index count) noexcept {
+  const Index first = reinterpret_cast<Index>(values) + offset * Index{sizeof(T)};
+  for (Index byte = 0; byte < count * Index{sizeof(T)}; byte += cache_line) {
+    __builtin_prefetch(reinterpret_cast<const void*>(first + byte), 0, 2);
+  }
+}
+
 /// A fixed-size array of plain values that starts on a cache line.
 template <class T>
 class Buffer {

@@ -30,6 +30,12 @@ struct Spectrograms {
   Element* frame(Index row, Index t) const noexcept {
     return data + row * row_stride + t * frame_stride;
   }
+
+  /// The same, for a reader that will want the next frame soon.
+  Element* frame_in_turn(Index row, Index t) const noexcept {
+    prefetch(frame(row, t), frame_stride, bins);
+    return frame(row, t);
+  }
 };
 
 }  // namespace phasefast

@@ -55,7 +55,7 @@ void misi(Job& job, const Separation<T>& problem, Index n_iter, bool classic,
   Buffer<T> inverted;
   const Signals<const T> mixture = problem.waveform ? *problem.waveform : [&] {
     // The signal's length is unknown, so take the longest that has these frames.
-    const Index length = framing.frame_start(problem.frames) + framing.n_fft - framing.pad - 1;
+    const Index length = framing.shortest_length(problem.frames + 1) - 1;
     inverted = Buffer<T>::uninitialized(problem.rows * length);
     const Signals<T> signals{inverted.data(), problem.rows, length, length};
     istft(job, framing, *problem.stft, signals, false);

@@ -55,15 +55,23 @@ class MisiRule {
   };
 
   static void project(const MixtureFrame<T>& frame, SpectrumSpan<T> sources) noexcept {
-    mix(frame, Shares::equal, sources, [&](Index j, Index k) PF_LAMBDA {
-      return with_magnitude(load(sources[j] + k), load(frame.magnitudes(j) + k));
+    const T* magnitudes = frame.magnitudes(0);
+    const Index stride = frame.stride();
+    mix(frame, Shares::equal, sources, [=](Index j, Index k) PF_LAMBDA {
+      return with_magnitude(load(sources[j] + k), load(magnitudes + j * stride + k));
     });
   }
 
   PF_INLINE void approach(const MixtureFrame<T>& frame, SpectrumSpan<T> sources,
                           Settings settings) noexcept {
-    const V scale = normalizer(V(std::max(frame.peak(), peak(frame, sources))));
-    const V hedge(T(settings.caution) * measure_doubt(frame, sources, scale));
+    V scale = normalizer(V(frame.peak()));
+    T doubt = measure_doubt(frame, sources, scale);
+    if (std::isnan(doubt))
+        [[unlikely]] {  // the estimates are so far above the targets as to overflow
+      scale = normalizer(V(peak(frame, sources)));
+      doubt = measure_doubt(frame, sources, scale);
+    }
+    const V hedge(T(settings.caution) * doubt);
     const V overshoot(T(settings.overshoot)), least(std::numeric_limits<T>::min());
     const T *magnitudes = frame.magnitudes(0), *total = frame.total(), *reached = reached_[0];
     const Index stride = reached_.stride();
@@ -86,7 +94,7 @@ class MisiRule {
     return xsimd::reduce_max(peak);
   }
 
-  /// Also leaves A, times `scale`, in `reached_`.
+  /// Also leaves A, times `scale`, in `reached_`. NaN if a square overflows.
   T measure_doubt(const MixtureFrame<T>& frame, SpectrumSpan<T> sources, V scale) noexcept {
     V error(T{0}), energy(T{0});
     for (Index j = 0, bins = frame.bins(); j < frame.sources(); ++j) {
@@ -97,10 +105,11 @@ class MisiRule {
         const V magnitude = sqrt(power);
         store(reached + k, magnitude);
         error += (magnitude - target) * (magnitude - target);
-        energy += power + target * target;
+        energy += fma(target, target, power);
       }
     }
     const T all = xsimd::reduce_add(energy);
+    if (!std::isfinite(all)) return std::numeric_limits<T>::quiet_NaN();
     return all > 0 ? std::sqrt(xsimd::reduce_add(error) / all) : T{0};
   }
 
@@ -115,10 +124,10 @@ template <class T>
 void infer_last_source(const MixtureFrame<T>& frame, Spectrum<T> whole,
                        SpectrumSpan<T> sources) noexcept {
   const Index last = frame.sources() - 1, bins = frame.bins();
-  for (Index k = 0; k < bins; k += lanes<Vec<T>>) {
-    Complex<Vec<T>> rest = load(whole + k);
-    for (Index j = 0; j < last; ++j) rest = rest - load(sources[j] + k);
-    store(sources[last] + k, rest);
+  for (Index j = 0; j < last; ++j, whole = sources[last]) {
+    const Spectrum<T> other = sources[j], rest = sources[last];
+    for (Index k = 0; k < bins; k += lanes<Vec<T>>)
+      store(rest + k, load(whole + k) - load(other + k));
   }
 }
 

@@ -11,10 +11,20 @@ enum class Shares {
   power,  ///< in proportion to the squared magnitudes, as by a Wiener filter
 };
 
+/// A loop that is unrolled if `count` is a `constant`.
+template <class Count, class Body>
+PF_INLINE void for_each_source(Count count, const Body& body) noexcept {
+  if constexpr (std::is_integral_v<Count>) {
+    for (Index j = 0; j < count; ++j) body(j);
+  } else {
+    unroll<Count::value>(body);
+  }
+}
+
 /// Calls `take(j, share)` with shares that sum to 1 and are in proportion to `weight(j)` squared,
 /// or equal where all are zero. `bound` is at least the greatest weight and not far above it.
-template <class V, class Weight, class Take>
-PF_INLINE void for_each_power_share(Index count, V bound, const Weight& weight,
+template <class Count, class V, class Weight, class Take>
+PF_INLINE void for_each_power_share(Count count, V bound, const Weight& weight,
                                     const Take& take) noexcept {
   using T = Scalar<V>;
   const V scale = normalizer(bound), silent = select(bound == V(0), V(1), V(0));
@@ -23,9 +33,9 @@ PF_INLINE void for_each_power_share(Index count, V bound, const Weight& weight,
     return scaled * scaled + silent;
   };
   V sum(T{0});
-  for (Index j = 0; j < count; ++j) sum += power(j);
+  for_each_source(count, [&](Index j) PF_LAMBDA { sum += power(j); });
   const V reciprocal = T{1} / sum;
-  for (Index j = 0; j < count; ++j) take(j, power(j) * reciprocal);
+  for_each_source(count, [&](Index j) PF_LAMBDA { take(j, power(j) * reciprocal); });
 }
 
 /// Sets the sources to `propose(j, k)`, which may read what it replaces, plus their shares of what
@@ -34,26 +44,32 @@ template <class T, class Propose>
 PF_INLINE void mix(const MixtureFrame<T>& frame, Shares shares, SpectrumSpan<T> sources,
                    const Propose& propose) noexcept {
   using V = Vec<T>;
-  const Index count = frame.sources(), bins = frame.bins();
+  const Index bins = frame.bins(), stride = frame.stride();
   const Spectrum<T> mixture = frame.mixture();
-  const V equal_share(T{1} / T(count));
-  for (Index k = 0; k < bins; k += lanes<V>) {
-    Complex<V> error = load(mixture + k);
-    for (Index j = 0; j < count; ++j) {
-      const Complex<V> proposal = propose(j, k);
-      store(sources[j] + k, proposal);
-      error = error - proposal;
+  const T *magnitudes = frame.magnitudes(0), *total = frame.total();
+  const auto run = [=](auto count) PF_LAMBDA {
+    // Two sources, the usual case, wait for their shares in registers.
+    constexpr bool is_pair = !std::is_same_v<decltype(count), Index>;
+    const V equal_share(T{1} / T(count));
+    for (Index k = 0; k < bins; k += lanes<V>) {
+      Complex<V> error = load(mixture + k), pair[2] = {error, error};
+      for_each_source(count, [&](Index j) PF_LAMBDA {
+        const Complex<V> proposal = propose(j, k);
+        is_pair ? void(pair[j] = proposal) : store(sources[j] + k, proposal);
+        error = error - proposal;
+      });
+      const auto take = [&](Index j, V share) PF_LAMBDA {
+        store(sources[j] + k, (is_pair ? pair[j] : load(sources[j] + k)) + error * share);
+      };
+      if (shares == Shares::equal) {
+        for_each_source(count, [&](Index j) PF_LAMBDA { take(j, equal_share); });
+      } else {
+        const auto magnitude = [&](Index j) PF_LAMBDA { return load(magnitudes + j * stride + k); };
+        for_each_power_share(count, load(total + k), magnitude, take);
+      }
     }
-    const auto take = [&](Index j, V share) PF_LAMBDA {
-      store(sources[j] + k, load(sources[j] + k) + error * share);
-    };
-    if (shares == Shares::equal) {
-      for (Index j = 0; j < count; ++j) take(j, equal_share);
-    } else {
-      const auto magnitude = [&](Index j) PF_LAMBDA { return load(frame.magnitudes(j) + k); };
-      for_each_power_share(count, load(frame.total() + k), magnitude, take);
-    }
-  }
+  };
+  frame.sources() == 2 ? run(constant<2>) : run(frame.sources());
 }
 
 /// The last step of a separator: gives the waveforms what they lack of the mixture, which is

@@ -25,6 +25,8 @@ class MixtureFrame {
 
   Spectrum<T> mixture() const noexcept { return spectra_[sources_]; }
   const T* magnitudes(Index j) const noexcept { return magnitudes_[j]; }
+  /// From one source's magnitudes to the next's.
+  Index stride() const noexcept { return magnitudes_.stride(); }
   /// The sum of the sources' magnitudes.
   const T* total() const noexcept { return magnitudes_[sources_]; }
   /// The greatest `total`.
@@ -54,11 +56,12 @@ class MixtureFrame {
     const Index given = sources_ - residual_, stride = magnitudes_.stride(), bins = bins_;
     T* magnitudes = magnitudes_[0];
     V peak(T{0});
+    const bool residual = residual_;
     for (Index k = 0; k < bins; k += lanes<V>) {
       V total = load(magnitudes + k);
       for (Index j = 1; j < given; ++j) total += load(magnitudes + j * stride + k);
-      if (residual_) total += set_residual(k, total);
-      store(magnitudes + (given + residual_) * stride + k, total);
+      if (residual) total += set_residual(k, total);
+      store(magnitudes + (given + residual) * stride + k, total);
       peak = max(peak, total);
     }
     peak_ = xsimd::reduce_max(peak);

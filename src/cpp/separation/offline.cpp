@@ -68,13 +68,13 @@ template <class T>
 void read_frame(const Separation<T>& problem, Index row, Index t, Spectrum<T> analysed,
                 MixtureFrame<T>& frame) noexcept {
   if (problem.stft) {
-    copy(problem.stft->frame(row, t), frame.bins(), frame.mixture());
+    copy(problem.stft->frame_in_turn(row, t), frame.bins(), frame.mixture());
   } else {
     copy(analysed, frame.bins(), frame.mixture());
   }
   Index j = 0;
-  for (const auto& source : problem.magnitudes) frame.set_source(j++, source.frame(row, t));
-  for (const auto& source : problem.estimates) frame.set_source(j++, source.frame(row, t));
+  for (const auto& source : problem.magnitudes) frame.set_source(j++, source.frame_in_turn(row, t));
+  for (const auto& source : problem.estimates) frame.set_source(j++, source.frame_in_turn(row, t));
   frame.complete();
 }
 

@@ -85,7 +85,7 @@ void OnlineMisi<T>::push(const MixtureFrame<T>& frame) noexcept {
     rule_.start(frame, live(slot));
   }
   T *sum = shared_[mixture_sum] + start, *covered = shared_[coverage] + start;
-  framing_.fft().add_backward({frame.mixture()}, 1, windows_[dual], &sum, scratch_);
+  framing_.fft().add_backward(SpectrumSpan<T>{frame.mixture()}, 1, windows_[dual], &sum, scratch_);
   const T* added = windows_[coverage_of_one];
   for_each_vector<T>(framing_.n_fft, [&](Index i, Index n) PF_LAMBDA {
     store(covered + i, load(covered + i, n) + load(added + i), n);
@@ -204,7 +204,7 @@ void OnlineMisi<T>::retire_oldest() noexcept {
   const Index hop = framing_.hop_length;
   for (Index j = 0; j + 1 < sources_; ++j) {
     T* sum = final_sums_[j];
-    framing_.fft().add_backward({live(0)[j]}, 1, windows_[dual], &sum, scratch_);
+    framing_.fft().add_backward(live_.from(j * slots_), 1, windows_[dual], &sum, scratch_);
     shift(sum, extent_, hop);
   }
   shift(shared_[coverage], extent_, hop);

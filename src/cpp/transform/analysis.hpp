@@ -13,38 +13,62 @@ inline constexpr Index max_batch = 16;
 /// call, few enough for their spectra to stay in the first-level cache.
 template <class T>
 Index batch_size(const Framing<T>& framing) noexcept {
-  const Index fitting = std::min<Index>(4096 / (framing.n_fft * Index{sizeof(T)}), max_batch);
+  const Index fitting =
+      std::min<Index>(std::bit_floor(4096 / (framing.n_fft * sizeof(T))), max_batch);
   return round_up(std::max<Index>(fitting, 1), framing.fft().batch());
 }
+
+/// A signal that is all in memory, as `Analysis` reads it.
+template <class T>
+struct WholeSignal {
+  std::span<const T> samples;
+
+  Index size() const noexcept { return std::ssize(samples); }
+  T operator[](Index i) const noexcept { return samples[i]; }
+
+  /// The samples of a range within the signal: where they are, or else copied to `spare`.
+  const T* view(Range range, T* /*spare*/) const noexcept { return &samples[range.begin]; }
+};
 
 /// One thread's scratch for analysis. It keeps nothing from one call to the next.
 template <class T>
 class Analysis {
  public:
   Analysis(const Framing<T>& framing, Index batch)
-      : framing_(framing), edge_frames_(batch, framing.n_fft) {}
+      : framing_(framing), spare_frames_(batch, framing.n_fft) {}
 
   /// Transforms frames `first` to `first + count - 1`; `count` is at most the batch.
-  template <class Span>
-  void operator()(std::span<const T> signal, Index first, Index count, Span spectra,
+  template <class Signal, class Span>
+  void operator()(const Signal& signal, Index first, Index count, Span spectra,
                   typename FrameFft<T>::Scratch& scratch) noexcept {
     const T* frames[max_batch];
     for (Index i = 0; i < count; ++i) {
-      const Index start = framing_.frame_start(first + i);
-      const bool inside = start >= 0 && start + framing_.n_fft <= std::ssize(signal);
-      frames[i] = inside ? &signal[start] : padded_frame(signal, start, edge_frames_[i]);
+      const Index start = framing_.frame_start(first + i), end = start + framing_.n_fft;
+      frames[i] = start >= 0 && end <= signal.size()
+                      ? signal.view({start, end}, spare_frames_[i])
+                      : padded_frame(signal, start, spare_frames_[i]);
     }
     framing_.fft().forward(frames, count, framing_.analysis_window(), spectra, scratch);
   }
 
+  template <class Span>
+  void operator()(std::span<const T> signal, Index first, Index count, Span spectra,
+                  typename FrameFft<T>::Scratch& scratch) noexcept {
+    (*this)(WholeSignal<T>{signal}, first, count, spectra, scratch);
+  }
+
  private:
-  const T* padded_frame(std::span<const T> signal, Index start, T* frame) const noexcept {
+  template <class Signal>
+  const T* padded_frame(const Signal& signal, Index start, T* frame) const noexcept {
     const Index size = framing_.n_fft;
     const Index begin = std::clamp<Index>(-start, 0, size);
-    const Index end = std::clamp(std::ssize(signal) - start, begin, size);
-    if (end > begin) std::copy_n(&signal[start + begin], end - begin, frame + begin);
+    const Index end = std::clamp(signal.size() - start, begin, size);
+    if (end > begin) {
+      const T* inside = signal.view({start + begin, start + end}, frame + begin);
+      if (inside != frame + begin) std::copy_n(inside, end - begin, frame + begin);
+    }
     for (const Range outside : {Range{0, begin}, Range{end, size}}) {
-      if (framing_.padding <= Padding::zeros || signal.empty()) {
+      if (framing_.padding <= Padding::zeros || signal.size() == 0) {
         std::fill_n(frame + outside.begin, outside.size(), T{0});
       } else {
         for (Index i = outside.begin; i < outside.end; ++i) frame[i] = beyond(signal, start + i);
@@ -54,8 +78,9 @@ class Analysis {
   }
 
   /// The sample that `numpy.pad` puts at a position outside the signal.
-  T beyond(std::span<const T> signal, Index position) const noexcept {
-    const Index last = std::ssize(signal) - 1;
+  template <class Signal>
+  T beyond(const Signal& signal, Index position) const noexcept {
+    const Index last = signal.size() - 1;
     if (framing_.padding == Padding::reflect || framing_.padding == Padding::symmetric) {
       const Index repeat = framing_.padding == Padding::symmetric;  // whether the end comes twice
       while (last > 0 && (position < 0 || position > last)) {
@@ -68,7 +93,7 @@ class Analysis {
   }
 
   const Framing<T>& framing_;
-  Rows<T> edge_frames_;
+  Rows<T> spare_frames_;
 };
 
 }  // namespace phasefast

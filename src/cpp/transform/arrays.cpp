@@ -7,19 +7,24 @@
 namespace phasefast {
 
 template <class T>
+bool all_within(std::span<const T> values, T low, T high) noexcept {
+  typename Vec<T>::batch_bool_type good(true);
+  for_each_vector<T>(std::ssize(values), [&](Index i, Index n) PF_LAMBDA {
+    const Vec<T> v = load(&values[i], n);
+    good &= (v >= low) & (v <= high);
+  });
+  return xsimd::all(good);
+}
+
+template <class T>
 bool all_within(Job& job, std::span<const T> values, T low, T high) {
   constexpr Index part = 1 << 18;
   const Index size = std::ssize(values);
   std::atomic<bool> within = true;
   job.run(job.threads_for(size / 4.0), ceil_div(size, part), [&](Tasks& tasks) {
     while (const auto task = tasks.next()) {
-      const T* first = &values[*task * part];
-      typename Vec<T>::batch_bool_type good(true);
-      for_each_vector<T>(std::min(part, size - *task * part), [&](Index i, Index n) PF_LAMBDA {
-        const Vec<T> v = load(first + i, n);
-        good &= (v >= low) & (v <= high);
-      });
-      if (!xsimd::all(good)) within = false;
+      const auto some = values.subspan(*task * part, std::min(part, size - *task * part));
+      if (!all_within(some, low, high)) within = false;
     }
   });
   return within;
@@ -38,6 +43,8 @@ void copy_frames(Job& job, Spectrograms<const Element> from, Spectrograms<Elemen
   });
 }
 
+template bool all_within(std::span<const float>, float, float) noexcept;
+template bool all_within(std::span<const double>, double, double) noexcept;
 template bool all_within(Job&, std::span<const float>, float, float);
 template bool all_within(Job&, std::span<const double>, double, double);
 template void copy_frames(Job&, Spectrograms<const float>, Spectrograms<float>);

@@ -28,9 +28,11 @@ double damping_for(double relative_mismatch) noexcept {
 
 template <class T>
 bool Edge<T>::is_weak(const Framing<T>& framing, Side side, Index frames, Index length) noexcept {
+  // A centred signal starts in the middle of its first window, where a stream cannot wait.
+  if (side == Side::head && framing.padding != Padding::none) return false;
   if (frames < framing.overlap) return true;
   const Range well = framing.well_covered();
-  if (side == Side::head) return framing.block_start(0) + well.begin > 0;
+  if (side == Side::head) return well.begin > 0;
   return framing.block_start(frames - 1) + well.end < length;
 }
 
@@ -41,13 +43,6 @@ Edge<T>::Edge(const Framing<T>& framing, Side side, double weak_coverage)
       weak_coverage_(weak_coverage),
       frame_(framing.n_fft),
       gains_(framing.overlap * framing.hop_length) {}
-
-template <class T>
-void Edge<T>::keep(Spectrum<T> spectrum, typename FrameFft<T>::Scratch& scratch) noexcept {
-  frame_.clear();
-  T* frame = frame_.data();
-  framing_.fft().add_backward({spectrum}, 1, framing_.flat_window(), &frame, scratch);
-}
 
 template <class T>
 void Edge<T>::damp(Index frames, std::span<T> samples, Index first) noexcept {

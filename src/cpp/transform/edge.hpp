@@ -15,13 +15,18 @@ enum class Side { head, tail };
 template <class T>
 class Edge {
  public:
-  /// Whether a signal may have weak samples on that side. If not, `damp` would do nothing.
+  /// Whether that side of a signal is to be damped.
   static bool is_weak(const Framing<T>& framing, Side side, Index frames, Index length) noexcept;
 
   Edge(const Framing<T>& framing, Side side, double weak_coverage);
 
-  /// Takes the spectrum of the first or the last frame.
-  void keep(Spectrum<T> spectrum, typename FrameFft<T>::Scratch& scratch) noexcept;
+  /// Takes the first or the last frame, from the start of a span.
+  template <class Span>
+  void keep(Span spectrum, typename FrameFft<T>::Scratch& scratch) noexcept {
+    frame_.clear();
+    T* frame = frame_.data();
+    framing_.fft().add_backward(spectrum, 1, framing_.flat_window(), &frame, scratch);
+  }
 
   /// Damps the least-squares inverse of `frames` frames. `samples` starts at position `first` of
   /// the signal, and must be complete under the edge frame.

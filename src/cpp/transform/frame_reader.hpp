@@ -52,7 +52,7 @@ void gather_frames(Spectrograms<const Element> from, Index row, Index first, Ind
 template <class Element>
 Index frames_per_tile(Index bins) noexcept {
   constexpr Index line = cache_line / sizeof(Element);
-  return std::clamp<Index>((128 << 10) / (bins * cache_line), 2, 8) * line;
+  return std::max<Index>(std::clamp<Index>((128 << 10) / (bins * cache_line), 2, 8) * line, 16);
 }
 
 /// Reads frames in rising order, in place if they are contiguous and otherwise a tile at a time.
@@ -66,16 +66,19 @@ class FrameReader {
         tile_(Buffer<Element>::uninitialized(source.bin_stride == 1 ? 0 : tile_frames_ * stride_)) {
   }
 
-  const Element* operator()(Index row, Index t) noexcept {
+  /// Frame `t`. The `count` from it, at most 16, follow `stride()` apart.
+  const Element* operator()(Index row, Index t, Index count = 1) noexcept {
     if (source_.bin_stride == 1) return source_.frame(row, t);
-    if (row != row_ || t < first_ || t >= first_ + tile_frames_) {
+    if (row != row_ || t < first_ || t + count > first_ + tile_frames_) {
       row_ = row;
       first_ = t;
-      const Index count = std::min(tile_frames_, source_.frames - t);
-      gather_frames(source_, row, t, count, tile_.data(), stride_);
+      gather_frames(source_, row, t, std::min(tile_frames_, source_.frames - t), tile_.data(),
+                    stride_);
     }
     return &tile_[(t - first_) * stride_];
   }
+
+  Index stride() const noexcept { return source_.bin_stride == 1 ? source_.frame_stride : stride_; }
 
  private:
   Spectrograms<const Element> source_;

@@ -47,6 +47,16 @@ class Framing {
   Index block_start(Index b) const noexcept { return frame_start(b) + lead; }
   Index block_count(Index frames) const noexcept { return frames + overlap - 1; }
 
+  /// The frames in a signal of `length` samples.
+  Index frame_count(Index length) const noexcept {
+    return length + 2 * pad < n_fft ? 0 : 1 + (length + 2 * pad - n_fft) / hop_length;
+  }
+
+  /// The shortest signal that has `frames` frames.
+  Index shortest_length(Index frames) const noexcept {
+    return frames > 0 ? frame_start(frames - 1) + n_fft - pad : 0;
+  }
+
   /// The part of block `b` that lies within a signal.
   Range block_range(Index b, Index length) const noexcept;
 

@@ -23,11 +23,13 @@ class OverlapAdd {
   /// The start of the frame `ahead` frames after the cursor.
   T* frame(Index ahead) noexcept { return &sums_[cursor_ + ahead * framing_.hop_length]; }
 
-  /// Adds up to `max_batch` frames, the first of them at the cursor.
-  void add(SpectrumSpan<T> spectra, Index count, typename FrameFft<T>::Scratch& scratch) noexcept {
+  /// Adds up to `max_batch` frames, the first of them at the cursor. Returns what the FFT does.
+  template <class Span>
+  auto add(Span spectra, Index count, typename FrameFft<T>::Scratch& scratch) noexcept {
     T* frames[max_batch];
     for (Index i = 0; i < count; ++i) frames[i] = frame(i);
-    framing_.fft().add_backward(spectra, count, framing_.synthesis_window(), frames, scratch);
+    return framing_.fft().add_backward(spectra, count, framing_.synthesis_window(), frames,
+                                       scratch);
   }
 
   /// Writes a part of the block `ahead` blocks after the cursor, times `Framing::gains`.

@@ -35,14 +35,6 @@ struct Packing {
   }
 };
 
-template <class Element>
-PF_INLINE void prefetch(std::span<Element> values, Index first, Index count) noexcept {
-  if (first + count >= std::ssize(values)) return;
-  for (Index i = 0; i <= count; i += cache_line / Index{sizeof(Element)}) {
-    __builtin_prefetch(&values[first + i], !std::is_const_v<Element>);
-  }
-}
-
 /// The taps at a convolution's size. With m elements they are cot(pi u / 2m) / m for odd u.
 template <class T>
 Buffer<T> hilbert_taps(Packing packing, Index size) {
@@ -73,8 +65,9 @@ struct PackedReader {
 
   PF_INLINE void prefetch(Index position, Index count) const noexcept {
     if (position >= packing.elements()) return;
-    packing.samples_of(position, count,
-                       [&](Index first, Index n) PF_LAMBDA { phasefast::prefetch(x, first, n); });
+    packing.samples_of(position, count, [&](Index first, Index n) PF_LAMBDA {
+      phasefast::prefetch(x.data(), first, n + 1);
+    });
   }
 
   void operator()(Stripe stripe, Complex<V>* values) const noexcept {
@@ -136,8 +129,8 @@ struct PackedWriter {
 
   PF_INLINE void prefetch(Index position, Index count) const noexcept {
     packing.samples_of(position, count, [&](Index first, Index n) PF_LAMBDA {
-      phasefast::prefetch(x, first, n);
-      phasefast::prefetch(output, first, n);
+      phasefast::prefetch(x.data(), first, n + 1);
+      phasefast::prefetch(output.data(), first, n + 1);
     });
   }
 

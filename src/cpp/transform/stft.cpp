@@ -1,10 +1,8 @@
 #include "transform/stft.hpp"
 
 #include <cmath>
-#include <limits>
 
 #include "transform/analysis.hpp"
-#include "transform/frame_reader.hpp"
 #include "transform/sweep.hpp"
 
 namespace phasefast {
@@ -61,27 +59,12 @@ bool stft(Job& job, const Framing<T>& framing, Signals<const T> signals,
 template <class T>
 bool istft(Job& job, const Framing<T>& framing, Spectrograms<const std::complex<T>> spectrograms,
            Signals<T> signals, bool damp_edges) {
-  std::atomic<bool> finite = true;
   const Sweep<T> sweep{.framing = framing,
                        .rows = signals.rows,
                        .frames = spectrograms.frames,
                        .outputs = {signals},
                        .weak_coverage = damp_edges ? weak_for_transforms : 0};
-  sweep.run(job, [&]() -> FrameRule<T> {
-    const auto reader = std::make_shared<FrameReader<std::complex<T>>>(spectrograms);
-    return [&, reader](Index row, Index t, SpectrumSpan<T> spectra) {
-      const std::complex<T>* frame = (*reader)(row, t);
-      const Vec<T> limit(std::numeric_limits<T>::max() / T(framing.n_fft));
-      typename Vec<T>::batch_bool_type good(true);
-      for_each_vector<T>(framing.bins, [&](Index k, Index n) PF_LAMBDA {
-        const Complex<Vec<T>> z = load(frame + k, n);
-        good &= abs(z.re) + abs(z.im) <= limit;
-        store(spectra[0] + k, z);
-      });
-      if (!xsimd::all(good)) finite = false;
-    };
-  });
-  return finite;
+  return sweep.invert(job, spectrograms);
 }
 
 #define PF_INSTANTIATE(T)                                                                       \

@@ -2,25 +2,88 @@
 
 #include "transform/analysis.hpp"
 #include "transform/edge.hpp"
+#include "transform/frame_reader.hpp"
 #include "transform/overlap_add.hpp"
 
 namespace phasefast {
 namespace {
 
-/// One thread's part in a sweep.
+/// The spectra that a rule makes, a batch of frames at a time.
 template <class T>
+class RuleSpectra {
+ public:
+  RuleSpectra(const Sweep<T>& sweep, FrameRule<T> rule)
+      : sweep_(sweep),
+        rule_(std::move(rule)),
+        batch_(batch_size(sweep.framing)),
+        spectra_(sweep.spectra * batch_, sweep.framing.bins),
+        analysis_(sweep.framing, sweep.inputs.empty() ? 0 : batch_) {}
+
+  void make(Index row, Index t, Index count, typename FrameFft<T>::Scratch& scratch) {
+    for (Index j = 0; j < std::ssize(sweep_.inputs); ++j) {
+      const Framing<T>& framing = sweep_.framing;
+      const Index read_so_far = framing.frame_start(t + count - 1) + framing.n_fft;
+      prefetch(sweep_.inputs[j][row].data(), read_so_far,
+               count * std::min(framing.hop_length, framing.n_fft));
+      analysis_(sweep_.inputs[j][row], t, count, from(j, 0), scratch);
+    }
+    for (Index i = 0; i < count; ++i) rule_(row, t + i, spectra_.from(i, batch_));
+  }
+
+  /// Those of output `j`, from frame `i` of the batch.
+  SpectrumSpan<T> from(Index j, Index i) noexcept { return spectra_.from(j * batch_ + i); }
+
+  void add_to(OverlapAdd<T>& sum, Index j, Index count,
+              typename FrameFft<T>::Scratch& scratch) noexcept {
+    sum.add(from(j, 0), count, scratch);
+  }
+
+ private:
+  const Sweep<T>& sweep_;
+  FrameRule<T> rule_;
+  Index batch_;
+  Spectra<T> spectra_;
+  Analysis<T> analysis_;
+};
+
+/// The same for a caller's spectrograms, which the FFT reads where they are.
+template <class T>
+class GivenSpectra {
+ public:
+  GivenSpectra(Spectrograms<const std::complex<T>> spectrograms, std::atomic<bool>& finite)
+      : reader_(spectrograms), finite_(finite) {}
+
+  void make(Index row, Index t, Index count, typename FrameFft<T>::Scratch&) noexcept {
+    batch_ = {reader_(row, t, count), reader_.stride()};
+  }
+
+  InterleavedSpan<const T> from(Index, Index i) const noexcept {
+    return {batch_[i], batch_.stride};
+  }
+
+  void add_to(OverlapAdd<T>& sum, Index, Index count,
+              typename FrameFft<T>::Scratch& scratch) noexcept {
+    if (!sum.add(batch_, count, scratch)) finite_ = false;
+  }
+
+ private:
+  FrameReader<std::complex<T>> reader_;
+  InterleavedSpan<const T> batch_{};
+  std::atomic<bool>& finite_;
+};
+
+/// One thread's part in a sweep.
+template <class T, class Source>
 class Worker {
  public:
-  Worker(Job& job, const Sweep<T>& sweep, FrameRule<T> rule)
+  Worker(Job& job, const Sweep<T>& sweep, Source source)
       : job_(job),
         sweep_(sweep),
         framing_(sweep.framing),
-        rule_(std::move(rule)),
+        source_(std::move(source)),
         batch_(batch_size(framing_)),
         outputs_(std::ssize(sweep.outputs)),
         scratch_(framing_.fft().make_scratch()),
-        spectra_(sweep.spectra * batch_, framing_.bins),
-        analysis_(framing_, sweep.inputs.empty() ? 0 : batch_),
         gains_(Buffer<T>::uninitialized(outputs_ > 0 ? framing_.hop_length : 0)) {
     sums_.reserve(outputs_);
     for (const Signals<T>& output : sweep.outputs) {
@@ -61,16 +124,13 @@ class Worker {
   static constexpr Index samples_per_checkpoint = 1 << 17;
 
   void transform(Index row, Index t, Index count) {
-    for (Index j = 0; j < std::ssize(sweep_.inputs); ++j) {
-      analysis_(sweep_.inputs[j][row], t, count, spectra_.from(j * batch_), scratch_);
-    }
-    for (Index i = 0; i < count; ++i) rule_(row, t + i, spectra_.from(i, batch_));
+    source_.make(row, t, count, scratch_);
     for (Index j = 0; j < outputs_; ++j) {
-      const SpectrumSpan<T> spectra = spectra_.from(j * batch_);
-      sums_[j].add(spectra, count, scratch_);
-      if (t == 0 && !heads_.empty()) heads_[j].keep(spectra[0], scratch_);
-      if (t + count == sweep_.frames && !tails_.empty())
-        tails_[j].keep(spectra[count - 1], scratch_);
+      source_.add_to(sums_[j], j, count, scratch_);
+      if (t == 0 && !heads_.empty()) heads_[j].keep(source_.from(j, 0), scratch_);
+      if (t + count == sweep_.frames && !tails_.empty()) {
+        tails_[j].keep(source_.from(j, count - 1), scratch_);
+      }
     }
   }
 
@@ -80,10 +140,13 @@ class Worker {
     if (range.size() == 0) return;
     const Index start = framing_.block_start(block);
     T* y = &output[range.begin];
+    const Index next_batch = batch_ * framing_.hop_length;
+    prefetch(y, next_batch, range.size());
     sums_[j].read(ahead, framing_.gains(block, sweep_.frames, gains_.data()),
                   {range.begin - start, range.end - start}, y);
     if (sweep_.previous.empty()) return;
     T* previous = &sweep_.previous[j][row][range.begin];
+    prefetch(previous, next_batch, range.size());
     const Vec<T> momentum(sweep_.momentum);
     for_each_vector<T>(range.size(), [&](Index i, Index n) PF_LAMBDA {
       const Vec<T> latest = load(y + i, n);
@@ -113,36 +176,48 @@ class Worker {
   Job& job_;
   const Sweep<T>& sweep_;
   const Framing<T>& framing_;
-  FrameRule<T> rule_;
+  Source source_;
   Index batch_, outputs_, unchecked_ = 0;
   typename FrameFft<T>::Scratch scratch_;
-  Spectra<T> spectra_;
-  Analysis<T> analysis_;
   Buffer<T> gains_;
   std::vector<OverlapAdd<T>> sums_;
   std::vector<Edge<T>> heads_, tails_;
 };
 
-}  // namespace
-
-template <class T>
-void Sweep<T>::run(Job& job, const std::function<FrameRule<T>()>& make_rule) const {
+template <class T, class MakeSource>
+void run_workers(Job& job, const Sweep<T>& sweep, const MakeSource& make_source) {
+  const Index rows = sweep.rows, frames = sweep.frames;
   // A rule that keeps state does much more for each frame than the transforms around it.
-  const Index transforms = in_order ? 10 * spectra : std::ssize(inputs) + std::ssize(outputs);
+  const Index transforms =
+      sweep.in_order ? 10 * sweep.spectra : std::ssize(sweep.inputs) + std::ssize(sweep.outputs);
   const int threads =
-      job.threads_for(double(rows) * frames * framing.n_fft * std::max<Index>(transforms, 1));
+      job.threads_for(double(rows) * frames * sweep.framing.n_fft * std::max<Index>(transforms, 1));
   // A few parts for each thread even out their loads. Each part repeats `overlap - 1` frames.
-  const Index parts = in_order || threads == 1
+  const Index parts = sweep.in_order || threads == 1
                           ? 1
-                          : std::clamp<Index>(frames / (16 * framing.overlap), 1,
+                          : std::clamp<Index>(frames / (16 * sweep.framing.overlap), 1,
                                               ceil_div(4 * Index{threads}, rows));
   job.run(threads, rows * parts, [&](Tasks& tasks) {
-    Worker<T> worker(job, *this, make_rule());
+    Worker worker(job, sweep, make_source());
     while (const auto task = tasks.next()) {
       const Index part = *task % parts;
       worker.run(*task / parts, {frames * part / parts, frames * (part + 1) / parts});
     }
   });
+}
+
+}  // namespace
+
+template <class T>
+void Sweep<T>::run(Job& job, const std::function<FrameRule<T>()>& make_rule) const {
+  run_workers(job, *this, [&] { return RuleSpectra<T>(*this, make_rule()); });
+}
+
+template <class T>
+bool Sweep<T>::invert(Job& job, Spectrograms<const std::complex<T>> spectrograms) const {
+  std::atomic<bool> finite = true;
+  run_workers(job, *this, [&] { return GivenSpectra<T>(spectrograms, finite); });
+  return finite;
 }
 
 template struct Sweep<float>;

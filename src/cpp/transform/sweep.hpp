@@ -42,6 +42,10 @@ struct Sweep {
   /// Calls `make_rule` once on each thread. Every sample is summed by one thread in the order of
   /// its frames, so the result does not depend on the number of threads.
   void run(Job& job, const std::function<FrameRule<T>()>& make_rule) const;
+
+  /// With no rule: the frames of the one output are these, which may have any strides. Returns
+  /// false if a value is not finite, or large enough to overflow.
+  bool invert(Job& job, Spectrograms<const std::complex<T>> spectrograms) const;
 };
 
 }  // namespace phasefast

@@ -97,7 +97,8 @@ def synthesize(spectra: Array, framing: Framing, length: int, *, weak: float = 0
     if weak:
         position = np.arange(framing.n_fft)
         outer_half = position < np.argmax(window**2)
-        for t, outer in ((0, outer_half), (count - 1, ~outer_half)):
+        head = [] if framing.center else [(0, outer_half)]  # centred, it starts mid-window
+        for t, outer in (*head, (count - 1, ~outer_half)):
             start = t * hop_length
             kept = (start + position >= framing.pad) & (start + position < framing.pad + length)
             under = np.s_[..., start : start + framing.n_fft]

@@ -1,5 +1,5 @@
 // The only file that includes pocketfft.
-#include "fft/lane_fft.hpp"
+#include "fft/pocket.hpp"
 
 #define POCKETFFT_NO_MULTITHREADING
 #include POCKETFFT_HEADER
@@ -61,24 +61,24 @@ Index scratch_for(Index size, Index parts) {
 }  // namespace
 
 template <class T>
-struct RealLaneFft<T>::Plan : pocket::pocketfft_r<T> {
+struct PocketRealFft<T>::Plan : pocket::pocketfft_r<T> {
   using pocket::pocketfft_r<T>::pocketfft_r;
 };
 
 template <class T>
-RealLaneFft<T>::RealLaneFft(Index size)
+PocketRealFft<T>::PocketRealFft(Index size)
     : size_(size),
       scratch_offset_(size + 2),
       data_size_(scratch_offset_ + scratch_for(size, 1)),
       plan_(std::make_unique<Plan>(size)) {}
 
 template <class T>
-RealLaneFft<T>::~RealLaneFft() = default;
+PocketRealFft<T>::~PocketRealFft() = default;
 
 // pocketfft's order is r0, r1, i1, r2, i2, ... One vector further down, that is an array of complex
 // numbers but for its ends.
 template <class T>
-void RealLaneFft<T>::forward(V* data) const noexcept {
+void PocketRealFft<T>::forward(V* data) const noexcept {
   free_scratch = data + scratch_offset_;
   plan_->exec(samples(data), T{1}, true);
   data[0] = data[1];
@@ -86,45 +86,27 @@ void RealLaneFft<T>::forward(V* data) const noexcept {
 }
 
 template <class T>
-void RealLaneFft<T>::backward(V* data) const noexcept {
+void PocketRealFft<T>::backward(V* data) const noexcept {
   free_scratch = data + scratch_offset_;
   data[1] = data[0];
   plan_->exec(samples(data), T{1}, false);
 }
 
 template <class T>
-struct ComplexLaneFft<T>::Plan : pocket::pocketfft_c<T> {
+struct PocketComplexFft<T>::Plan : pocket::pocketfft_c<T> {
   using pocket::pocketfft_c<T>::pocketfft_c;
 };
 
 template <class T>
-ComplexLaneFft<T>::ComplexLaneFft(Index size)
+PocketComplexFft<T>::PocketComplexFft(Index size)
     : scratch_size_(scratch_for(size, 2)), plan_(std::make_unique<Plan>(size)) {}
 
 template <class T>
-ComplexLaneFft<T>::~ComplexLaneFft() = default;
+PocketComplexFft<T>::~PocketComplexFft() = default;
 
 template <class T>
-double ComplexLaneFft<T>::cost(Index size) noexcept {
-  // Per element and pass, in the order in which pocketfft takes out the factors.
-  constexpr std::pair<Index, double> passes[] = {{8, 1.45}, {4, 1.1}, {2, 0.9}, {3, 1.1},
-                                                 {5, 1.6},  {7, 2.1}, {11, 3.0}};
-  constexpr double copy = 0.65, call = 12;
-  double cost = 0;
-  Index rest = size, count = 0;
-  for (const auto& [radix, pass] : passes) {
-    for (; rest % radix == 0; rest /= radix, ++count) cost += pass;
-  }
-  if (rest > 1) cost += 1 + 0.3 * rest;  // the general pass, which works in place
-  if (count % 2 == 1) cost += copy;      // the passes alternate between two arrays
-  const Index bytes = 2 * size * Index{sizeof(Complex<V>)};
-  const double cache = bytes <= 24 << 10 ? 1.0 : bytes <= 384 << 10 ? 1.2 : 1.6;
-  return call + cache * cost * size;
-}
-
-template <class T>
-void ComplexLaneFft<T>::transform(Direction direction, Complex<V>* data,
-                                  V* scratch) const noexcept {
+void PocketComplexFft<T>::transform(Direction direction, Complex<V>* data,
+                                    V* scratch) const noexcept {
   free_scratch = scratch;
   plan_->exec(reinterpret_cast<pocket::cmplx<V>*>(data), T{1}, direction == Direction::forward);
 }
@@ -158,10 +140,10 @@ Complex<Vec<T>> UnitRoots<T>::across_lanes(Index step) const noexcept {
   return load(roots);
 }
 
-template class RealLaneFft<float>;
-template class RealLaneFft<double>;
-template class ComplexLaneFft<float>;
-template class ComplexLaneFft<double>;
+template class PocketRealFft<float>;
+template class PocketRealFft<double>;
+template class PocketComplexFft<float>;
+template class PocketComplexFft<double>;
 template class UnitRoots<float>;
 template class UnitRoots<double>;
 

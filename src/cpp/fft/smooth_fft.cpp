@@ -1,0 +1,92 @@
+#include "fft/smooth_fft.hpp"
+
+#include "fft/pocket.hpp"
+
+namespace phasefast {
+namespace {
+
+template <Direction D, Index Radix, class V>
+PF_INLINE void radix_pass(Index span, const std::complex<Scalar<V>>* twiddles, Complex<V>* data,
+                          Index size) noexcept {
+  constexpr bool forward = D == Direction::forward;
+  const Complex<V>* end = data + size;
+  for (Index i = 0; i < span; ++i, twiddles += Radix - 1) {
+    Complex<V> w[Radix - 1];
+    unroll<Radix - 1>([&](auto r) PF_LAMBDA { w[r] = broadcast<V>(twiddles[r]); });
+    for (Complex<V>* p = data + i; p < end; p += Radix * span) {
+      const auto read = [&](auto r) PF_LAMBDA {
+        if constexpr (forward && r > 0) return held(p[r * span]) * w[r - 1];
+        return held(p[r * span]);
+      };
+      Complex<V> z[Radix];
+      small_dft<D>(read, z);
+      unroll<Radix>([&](auto r) PF_LAMBDA {
+        if constexpr (!forward && r > 0) z[r] = times_conj(z[r], w[r - 1]);
+        p[r * span] = z[r];
+      });
+    }
+  }
+}
+
+template <Direction D, class Pass, class V>
+PF_INLINE void run_pass(const Pass& pass, Complex<V>* data, Index size) noexcept {
+  if (pass.radix == 4) return radix_pass<D, 4>(pass.span, pass.twiddles.data(), data, size);
+  if (pass.radix == 5) return radix_pass<D, 5>(pass.span, pass.twiddles.data(), data, size);
+  radix_pass<D, 3>(pass.span, pass.twiddles.data(), data, size);
+}
+
+}  // namespace
+
+template <class T>
+std::vector<Index> SmoothFft<T>::factors(Index size) {
+  std::vector<Index> factors;
+  // Passes take twos in pairs, so an odd one goes into the leaves.
+  if (std::countr_zero(static_cast<std::size_t>(size)) % 2 == 1) {
+    factors.push_back(size % 8 == 0 ? 8 : 2);
+    size /= factors[0];
+  }
+  for (const Index radix : {5, 4, 3}) {
+    for (; size % radix == 0; size /= radix) factors.push_back(radix);
+  }
+  return size == 1 ? factors : std::vector<Index>{};
+}
+
+template <class T>
+SmoothFft<T>::SmoothFft(Index size) : size_(size) {
+  const std::vector<Index> radices = factors(size);
+  const UnitRoots<T> roots(size);
+  leaf_ = radices[0];
+  for (Index p = 1, span = leaf_; span < size; span *= radices[p++]) {
+    Pass& pass = passes_.emplace_back(Pass{radices[p], span, {}});
+    for (Index i = 0; i < span; ++i) {
+      std::complex<T> powers[5];
+      roots.powers(i * size / (pass.radix * span), pass.radix, powers);
+      pass.twiddles.insert(pass.twiddles.end(), powers + 1, powers + pass.radix);
+    }
+  }
+  // A leaf's place has the digits of its first input's number, reversed.
+  for (Index i = 0; i < size / leaf_; ++i) {
+    Index start = 0, rest = i;
+    for (auto pass = passes_.rbegin(); pass != passes_.rend(); rest /= (pass++)->radix) {
+      start += rest % pass->radix * pass->span;
+    }
+    leaf_starts_.push_back(start);
+  }
+}
+
+template <class T>
+void SmoothFft<T>::join(Complex<V>* data) const noexcept {
+  for (const Pass& pass : passes_) run_pass<Direction::forward>(pass, data, size_);
+}
+
+template <class T>
+void SmoothFft<T>::split(Complex<V>* data) const noexcept {
+  for (auto pass = passes_.rbegin(); pass != passes_.rend(); ++pass) {
+    run_pass<Direction::backward>(*pass, data, size_);
+  }
+}
+
+template class SmoothFft<float>;
+template class SmoothFft<double>;
+
+}  // namespace phasefast

@@ -1,0 +1,79 @@
+// FFTs on vectors whose first pass reads, or whose last pass writes, through a functor.
+#pragma once
+
+#include <vector>
+
+#include "fft/small_dft.hpp"
+
+namespace phasefast {
+
+/// For sizes with no prime factor over 5. They are what framings and sample rates have, and so
+/// short that windowing a frame and copying it between pocketfft's two arrays takes as long as the
+/// butterflies. Here the caller's step is part of the outer pass, and the others work in place.
+///
+/// Forward is decimation in time: leaves of up to 8 points, then passes that join them. Backward is
+/// its transpose.
+template <class T>
+class SmoothFft {
+  using V = Vec<T>;
+
+ public:
+  /// The size of the leaves, then the radix of each pass. Empty if the size is not supported.
+  static std::vector<Index> factors(Index size);
+
+  explicit SmoothFft(Index size);
+
+  /// Leaves the DFT of `read(0)`, `read(1)`, ... in `data`.
+  template <class Read>
+  PF_INLINE void forward(const Read& read, Complex<V>* data) const noexcept {
+    with_leaf([&](auto leaf) PF_LAMBDA {
+      const Index count = std::ssize(leaf_starts_), *starts = leaf_starts_.data();
+      for (Index i = 0; i < count; ++i) {
+        Complex<V> z[leaf], *to = data + starts[i];
+        small_dft<Direction::forward>([&](auto r) PF_LAMBDA { return read(i + r * count); }, z);
+        unroll<leaf>([&](auto r) PF_LAMBDA { to[r] = z[r]; });
+      }
+    });
+    join(data);
+  }
+
+  /// Gives the inverse DFT of `data`, unnormalised, to `write(i, value)` in some order.
+  template <class Write>
+  PF_INLINE void backward(Complex<V>* data, const Write& write) const noexcept {
+    split(data);
+    with_leaf([&](auto leaf) PF_LAMBDA {
+      const Index count = std::ssize(leaf_starts_), *starts = leaf_starts_.data();
+      for (Index i = 0; i < count; ++i) {
+        const Complex<V>* from = data + starts[i];
+        Complex<V> z[leaf];
+        small_dft<Direction::backward>([&](auto r) PF_LAMBDA { return held(from[r]); }, z);
+        unroll<leaf>([&](auto r) PF_LAMBDA { write(i + r * count, z[r]); });
+      }
+    });
+  }
+
+ private:
+  /// Joins transforms of `span` points, `radix` at a time.
+  struct Pass {
+    Index radix, span;
+    std::vector<std::complex<T>> twiddles;
+  };
+
+  template <class Body>
+  PF_INLINE void with_leaf(const Body& body) const noexcept {
+    if (leaf_ == 8) return body(constant<8>);
+    if (leaf_ == 4) return body(constant<4>);
+    if (leaf_ == 5) return body(constant<5>);
+    if (leaf_ == 3) return body(constant<3>);
+    body(constant<2>);
+  }
+
+  void join(Complex<V>* data) const noexcept;
+  void split(Complex<V>* data) const noexcept;
+
+  Index size_, leaf_;
+  std::vector<Index> leaf_starts_;
+  std::vector<Pass> passes_;
+};
+
+}  // namespace phasefast
