@@ -1,17 +1,21 @@
 """Signals and measures that the tests share."""
 
 import os
+import platform
 import subprocess
 import sys
 import textwrap
 
 import numpy as np
+import pytest
 
 from phasefast._cli.voices import sing
 
 #: The relative L2 error allowed to a transform, and to an iterative method.
 TRANSFORM = {np.dtype("float32"): 1e-6, np.dtype("float64"): 1e-13}
 ITERATIVE = {np.dtype("float32"): 1e-3, np.dtype("float64"): 1e-9}
+
+glibc_only = pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="measures glibc's heap")
 
 
 def relative_error(actual, expected):

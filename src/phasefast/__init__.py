@@ -13,7 +13,7 @@ from phasefast._transform.rotation import hilbert, rotate
 from phasefast._transform.stft import istft, stft
 
 if TYPE_CHECKING:
-    from phasefast import metrics, reference
+    from phasefast import metrics, reference, stream
 
 __all__ = [
     "__version__",
@@ -31,9 +31,10 @@ __all__ = [
     "sinusoidal_frequencies",
     "sinusoidal_phase",
     "stft",
+    "stream",
 ]
 
-_SUBMODULES = ("metrics", "reference")
+_SUBMODULES = ("metrics", "reference", "stream")
 
 
 def __getattr__(name: str) -> ModuleType:

@@ -1,25 +1,13 @@
-import platform
-import subprocess
-from pathlib import Path
 from types import SimpleNamespace
 
-import pytest
-from support import run_python
+from support import glibc_only, run_python
 
 from phasefast._runtime.cache import PlanCache
 
-pytestmark = pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="measures glibc's heap")
+pytestmark = glibc_only
 
 
-@pytest.fixture(scope="module")
-def counter(tmp_path_factory):
-    library = tmp_path_factory.mktemp("counter") / "counter.so"
-    source = Path(__file__).with_name("count_allocations.c")
-    subprocess.run(["cc", "-shared", "-fPIC", "-O1", "-o", library, source], check=True)
-    return str(library)
-
-
-def test_frames_cost_no_allocations(isa, counter):
+def test_frames_cost_no_allocations(isa, allocation_counter):
     """A call allocates its scratch, and then no more however many frames it transforms."""
     printed = run_python(
         """
@@ -36,7 +24,7 @@ def test_frames_cost_no_allocations(isa, counter):
             count(5000, n_fft)
             print(count(5000, n_fft), count(100_000, n_fft))
         """,
-        LD_PRELOAD=counter,
+        LD_PRELOAD=allocation_counter,
         PHASEFAST_ISA=isa,
         OMP_NUM_THREADS="1",
     )

@@ -14,4 +14,7 @@ void bind_phase(pybind11::module_& module);
 template <class T>
 void bind_separation(pybind11::module_& module);
 
+template <class T>
+void bind_stream(pybind11::module_& module);
+
 }  // namespace phasefast

@@ -5,11 +5,13 @@ Inside this package spectra are `(..., frames, bins)`, the order in which numpy 
 """
 
 from phasefast.reference._misi import misi, online_misi
+from phasefast.reference._noise_tracker import NoiseTracker
 from phasefast.reference._phase import griffinlim, sinusoidal_frequencies, sinusoidal_phase
 from phasefast.reference._rotation import hilbert, rotate
 from phasefast.reference._transform import istft, stft
 
 __all__ = [
+    "NoiseTracker",
     "griffinlim",
     "hilbert",
     "istft",

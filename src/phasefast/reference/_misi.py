@@ -81,7 +81,15 @@ def online_misi(
     callback = as_callback(callback)
     problem = Problem.of(mixture, magnitudes, residual, source_axis, framing)
     trace = np.zeros((settings.n_iter, 2)) if callback else None
-    Y = _online_misi(*observe(problem), problem.framing, settings, trace)
+    X, V, estimates = observe(problem)
+    processor, popped = OnlineMisi(problem.framing, settings, trace), []
+    for t in range(problem.frames):
+        now = np.s_[..., t : t + 1, :]
+        processor.push(X[now], V[now], None if estimates is None else estimates[now])
+        if t >= settings.lookahead:
+            popped.append(processor.pop())
+    popped += [processor.pop() for _ in range(problem.frames - len(popped))]
+    Y = np.concatenate(popped, axis=-2)
     if callback and trace is not None:
         for i, energies in enumerate(trace):
             callback(i, spectral_convergence(energies))
@@ -115,60 +123,77 @@ def _frame_sum(values: Array) -> Array:
     return total
 
 
-def _online_misi(
-    X: Array,
-    V: Array,
-    estimates: Array | None,
-    framing: Framing,
-    settings: OnlineSettings,
-    trace: Array | None,
-) -> Array:
-    lookahead, n_iter, sinusoidal, classic = settings
-    count, n_fft, hop = X.shape[-2], framing.n_fft, framing.hop_length
-    window = frame_window(framing, X.dtype)
-    phase_in_hop = np.arange(n_fft) % hop
-    dual = window / np.bincount(phase_in_hop, window**2)[phase_in_hop].astype(window.dtype)
+class OnlineMisi:
+    """Push a frame; once `lookahead` more have followed it, or at the end, pop its sources.
 
-    def waveform(spectra: Array) -> Array:
-        return overlap_add(fft.irfft(spectra, n_fft) * dual, hop)
+    Frames keep their axis, of size 1. Waveforms start with the oldest live frame.
+    """
 
-    Y = _start(X, V, estimates, classic)
-    result = np.empty_like(Y)
-    length = n_fft + (count - 1) * hop
-    final_sum = np.zeros((*V.shape[:-2], length), V.dtype)  # of the frames before t
-    mixture_sum, coverage = np.zeros_like(final_sum[0]), np.zeros(length, V.dtype)  # of all so far
-    arrived = 0
-    for t in range(count):
-        while arrived < min(t + lookahead + 1, count):
-            new = np.s_[..., arrived : arrived + 1, :]
-            under = np.s_[..., arrived * hop : arrived * hop + n_fft]
-            mixture_sum[under] += waveform(X[new])
-            coverage[under] += window * dual
-            if sinusoidal and estimates is None:
-                before = Y[..., arrived - 1 : arrived, :] if arrived else np.zeros_like(Y[new])
-                Y[new] = _unwrap(before, X[new], V[new], framing, classic)
-            arrived += 1
-        now, live = np.s_[..., t : t + 1, :], np.s_[..., t:arrived, :]
-        span = np.s_[..., t * hop : (arrived - 1) * hop + n_fft]
+    def __init__(self, framing: Framing, settings: OnlineSettings, trace: Array | None = None):
+        self._framing, self._settings, self._trace = framing, settings, trace
+        self._live: tuple[Array, ...] = ()  # X, V and Y
+
+    def _begin(self, X: Array, V: Array) -> None:
+        n_fft, hop = self._framing.n_fft, self._framing.hop_length
+        self._window = window = frame_window(self._framing, X.dtype)
+        in_hop = np.arange(n_fft) % hop
+        self._dual = window / np.bincount(in_hop, window**2)[in_hop].astype(window.dtype)
+        self._final_sum = np.zeros((*V.shape[:-2], n_fft), V.dtype)  # of the frames popped
+        self._mixture_sum = np.zeros_like(self._final_sum[0])  # of the frames pushed
+        self._coverage = np.zeros(n_fft, V.dtype)  # by the frames pushed
+        self._newest = np.zeros(V.shape, X.dtype)
+        self._live = X[..., :0, :], V[..., :0, :], self._newest[..., :0, :]
+
+    def _waveform(self, spectra: Array) -> Array:
+        frames = fft.irfft(spectra, self._framing.n_fft) * self._dual
+        return overlap_add(frames, self._framing.hop_length)
+
+    def push(self, X: Array, V: Array, estimates: Array | None = None) -> None:
+        if not self._live:
+            self._begin(X, V)
+        else:
+            self._final_sum, self._mixture_sum, self._coverage = (
+                np.concatenate(
+                    [s, np.zeros_like(s, shape=(*s.shape[:-1], self._framing.hop_length))], -1
+                )
+                for s in (self._final_sum, self._mixture_sum, self._coverage)
+            )
+        if self._settings.sinusoidal and estimates is None:
+            self._newest = _unwrap(self._newest, X, V, self._framing, self._settings.classic)
+        else:
+            self._newest = _start(X, V, estimates, self._settings.classic)
+        pairs = zip(self._live, (X, V, self._newest), strict=True)
+        self._live = tuple(np.concatenate(pair, axis=-2) for pair in pairs)
+        self._mixture_sum[..., -self._framing.n_fft :] += self._waveform(X)
+        self._coverage[-self._framing.n_fft :] += self._window * self._dual
+
+    def pop(self) -> Array:
+        (X, V, Y), framing, classic = self._live, self._framing, self._settings.classic
+        oldest, others = np.s_[..., :1, :], np.s_[..., 1:, :]
 
         # The frames still to come are guessed to hold a share of the mixture.
-        c = coverage[span]
+        c = self._coverage
         missing = (1 - c) * (1 if classic else GUESS)
-        x = ratio(mixture_sum[span], c * (c > np.finfo(c.dtype).eps ** 2))
-        guess = missing * x * (1 / len(V) if classic else _loudness(V[..., arrived - 1, :]))
+        x = ratio(self._mixture_sum, c * (c > np.finfo(c.dtype).eps ** 2))
+        guess = missing * x * (1 / len(V) if classic else _loudness(V[..., -1, :]))
 
-        result[now], previous = Y[now], None
-        for i in range(n_iter):
-            s = (final_sum[span] + waveform(Y[live]) + guess) / (c + missing)
+        result, previous = Y[oldest], None
+        for i in range(self._settings.n_iter):
+            s = (self._final_sum + self._waveform(Y) + guess) / (c + missing)
             ahead = s if classic or previous is None else s + MOMENTUM * (s - previous)
-            Z = fft.rfft(split(ahead, framing) * window)
-            if trace is not None:
-                trace[i] += mismatch(Z[..., :1, :], V[now], n_fft)
-            if i == n_iter - 1:
-                result[now] = _step(Z[..., :1, :], X[now], V[now], classic, last=True)
-            Y[live], previous = _step(Z, X[live], V[live], classic), s
-        final_sum[span][..., :n_fft] += waveform(Y[now])
-    return result
+            Z = fft.rfft(split(ahead, framing) * self._window)
+            if self._trace is not None:
+                self._trace[i] += mismatch(Z[oldest], V[oldest], framing.n_fft)
+            if i == self._settings.n_iter - 1:
+                result = _step(Z[oldest], X[oldest], V[oldest], classic, last=True)
+            Y, previous = _step(Z, X, V, classic), s
+
+        self._final_sum[..., : framing.n_fft] += self._waveform(Y[oldest])
+        self._final_sum, self._mixture_sum, self._coverage = (
+            s[..., framing.hop_length :] for s in (self._final_sum, self._mixture_sum, c)
+        )
+        self._live, self._newest = (X[others], V[others], Y[others]), Y[..., -1:, :]
+        return result
 
 
 def _unwrap(before: Array, X: Array, V: Array, framing: Framing, classic: bool) -> Array:

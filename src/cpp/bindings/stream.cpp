@@ -1,0 +1,349 @@
+// Each `process` returns None, having changed nothing, if an array is not as the stream takes it.
+#include <atomic>
+
+#include "bindings/bindings.hpp"
+#include "bindings/stream_arrays.hpp"
+#include "stream/methods.hpp"
+#include "stream/noise_tracker.hpp"
+
+namespace phasefast {
+namespace {
+
+/// Owns a stream, and lets one call at a time use it.
+template <class Engine>
+class Guarded {
+ public:
+  explicit Guarded(std::unique_ptr<Engine> engine) : engine_(std::move(engine)) {}
+
+  class Turn {
+   public:
+    explicit Turn(Guarded& owner) : owner_(owner) {
+      if (owner.busy_.exchange(true, std::memory_order_acquire)) {
+        throw std::runtime_error(
+            "the stream is in use by another call; a stream serves one thread at a time");
+      }
+    }
+    ~Turn() { owner_.busy_.store(false, std::memory_order_release); }
+    Turn(const Turn&) = delete;
+
+    Engine* operator->() const noexcept { return owner_.engine_.get(); }
+
+   private:
+    Guarded& owner_;
+  };
+
+  Index taken() { return Turn(*this)->taken(); }
+  void reset() { Turn(*this)->reset(); }
+
+ protected:
+  std::unique_ptr<Engine> engine_;
+
+ private:
+  std::atomic<bool> busy_ = false;
+};
+
+/// A block of an audio callback keeps the GIL, since getting it back could take longer than the
+/// block lasts. Only a longer one lets other threads run.
+template <class Work>
+void run_block(Index samples, const Work& work) {
+  if (samples <= 1 << 15) return work();
+  const py::gil_scoped_release no_gil;
+  work();
+}
+
+template <class T>
+class BoundStft : public Guarded<StftStream<T>> {
+  using Turn = typename BoundStft::Turn;
+
+ public:
+  BoundStft(const Framing<T>& framing, Index channels, T limit)
+      : BoundStft::Guarded(StftStream<T>::make(framing, std::max<Index>(channels, 1))),
+        arrays_({.channels = channels}, framing.bins, limit) {}
+
+  py::object process(py::handle samples) {
+    const Turn stream(*this);
+    const auto block = arrays_.input_block(samples);
+    if (!block) return py::none();
+    const auto result = arrays_.new_frames(stream->frames_from(block->length));
+    run_block(block->length, [&] { stream->process(*block, result.second); });
+    return result.first;
+  }
+
+  py::object flush() {
+    const Turn stream(*this);
+    const auto [array, frames] = arrays_.new_frames(stream->frames_left());
+    stream->flush(frames);
+    return array;
+  }
+
+ private:
+  StreamArrays<T> arrays_;
+};
+
+template <class T>
+class BoundSynthesis : public Guarded<SynthesisStream<T>> {
+  using Turn = typename BoundSynthesis::Turn;
+
+ public:
+  /// With no sources and no method, an inverse STFT.
+  BoundSynthesis(const Framing<T>& framing, Index channels, T limit, Index sources, bool residual,
+                 const Method<T>* method)
+      : BoundSynthesis::Guarded(
+            make(framing, std::max<Index>(channels, 1), sources, residual, method)),
+        framing_(framing),
+        separates_(method != nullptr),
+        mixture_({.channels = channels}, framing.bins, limit),
+        given_({sources, channels}, framing.bins, limit),
+        output_({separates_ ? sources + residual : 0, channels}, framing.bins, limit) {}
+
+  py::object process(py::handle mixture_frames, py::handle source_frames) {
+    const Turn stream(*this);
+    const auto frames = mixture_.input_frames(mixture_frames, false);
+    const auto sources = separates_ ? given_.input_frames(source_frames, true) : frames;
+    if (!frames || !sources || frames->count != sources->count) return py::none();
+    const auto result = output_.new_block(stream->samples_from(frames->count));
+    run_block(result.second.length, [&] { stream->process(*frames, *sources, result.second); });
+    return result.first;
+  }
+
+  py::object flush(std::optional<Index> length) {
+    const Turn stream(*this);
+    const Index count =
+        length.value_or(framing_.shortest_length(stream->taken())) - stream->given();
+    if (count < 0) {
+      throw py::value_error("length=" + std::to_string(*length) + " is less than the " +
+                            std::to_string(stream->given()) + " samples already returned; it " +
+                            "is the length of the whole signal");
+    }
+    const auto [array, samples] = output_.new_block(count);
+    stream->flush(samples);
+    return array;
+  }
+
+ private:
+  static auto make(const Framing<T>& framing, Index channels, Index sources, bool residual,
+                   const Method<T>* method) {
+    require_inverse(framing);
+    if (method == nullptr) return SynthesisStream<T>::inverse(framing, channels);
+    require(sources >= 1 && sources + residual >= 2, "two sources or more");
+    return SynthesisStream<T>::separating(framing, channels, sources + residual, residual, *method);
+  }
+
+  const Framing<T>& framing_;
+  bool separates_;
+  StreamArrays<T> mixture_, given_, output_;
+};
+
+/// The caller's `out`, or a new array. Nothing if `out` does not fit, or overlaps `input` other
+/// than by being the same samples.
+template <class T>
+std::optional<std::pair<py::object, Block<T>>> output_for(const StreamArrays<T>& arrays,
+                                                          py::handle out, py::handle input,
+                                                          Block<const T> samples) {
+  if (out.is_none()) return arrays.new_block(samples.length);
+  const auto block = arrays.output_block(out, samples.length);
+  if (!block) return {};
+  const auto bounds = [](py::handle object) {
+    const auto array = py::reinterpret_borrow<py::array>(object);
+    const auto first = reinterpret_cast<Index>(array.data());
+    Range bytes{first, first + array.itemsize()};
+    for (Index axis = 0; axis < array.ndim(); ++axis) {
+      const Index reach = (array.shape(axis) - 1) * array.strides(axis);
+      (reach < 0 ? bytes.begin : bytes.end) += reach;
+    }
+    return bytes;
+  };
+  const Range a = bounds(out), b = bounds(input);
+  const bool same = block->data == samples.data && block->stride == samples.stride &&
+                    block->channel_stride == samples.channel_stride &&
+                    arrays.rows() == arrays.channels();
+  if (samples.length > 0 && a.begin < b.end && b.begin < a.end && !same) return {};
+  return std::pair(py::reinterpret_borrow<py::object>(out), *block);
+}
+
+template <class T>
+class BoundSeparator : public Guarded<SeparatorStream<T>> {
+  using Turn = typename BoundSeparator::Turn;
+
+ public:
+  BoundSeparator(const Framing<T>& framing, Index channels, T limit, Index sources, bool residual,
+                 const Method<T>& method, Index frames_per_call, Index estimator_delay)
+      : BoundSeparator::Guarded(make(framing, std::max<Index>(channels, 1), sources, residual,
+                                     method, {frames_per_call, estimator_delay})),
+        frames_per_call_(frames_per_call),
+        mixture_({.channels = channels}, framing.bins, limit),
+        given_({sources, channels}, framing.bins, limit),
+        output_({sources + residual, channels}, framing.bins, limit) {}
+
+  Index latency() const noexcept { return this->engine_->latency(); }
+
+  py::object process(py::handle samples, py::handle out, py::handle estimator, py::handle conform) {
+    const Turn stream(*this);
+    const auto block = mixture_.input_block(samples);
+    if (!block) return py::none();
+    const auto result = output_for(output_, out, samples, *block);
+    if (!result) return py::none();
+    const auto estimates =
+        estimate(stream, *block, stream->calls_from(block->length), estimator, conform);
+    run_block(block->length, [&] { stream->process(*block, estimates.second, result->second); });
+    return result->first;
+  }
+
+  py::object flush(py::handle estimator, py::handle conform) {
+    const Turn stream(*this);
+    const auto [array, sources] = output_.new_block(stream->latency());
+    const auto estimates = estimate(stream, {}, stream->calls_left(), estimator, conform);
+    stream->flush(estimates.second, sources);
+    return array;
+  }
+
+ private:
+  static auto make(const Framing<T>& framing, Index channels, Index sources, bool residual,
+                   const Method<T>& method, Schedule schedule) {
+    require_inverse(framing);
+    require(framing.padding == Padding::zeros, "a framing that is centred, with zeros");
+    require(sources >= 1 && sources + residual >= 2, "two sources or more");
+    require(schedule.frames_per_call >= 1 && schedule.estimator_delay >= 0, "a schedule");
+    return SeparatorStream<T>::make(framing, channels, sources + residual, residual, method,
+                                    schedule);
+  }
+
+  /// Makes the calls that are due, and copies the answers: an estimator may reuse its array.
+  /// `conform(answer, is_complex)` converts one that does not fit, or raises.
+  std::pair<py::object, FrameBlock<T>> estimate(const Turn& stream, Block<const T> block,
+                                                Index calls, py::handle estimator,
+                                                py::handle conform) {
+    std::pair<py::object, FrameBlock<T>> joined;
+    for (Index call = 0; call < calls; ++call) {
+      if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+      const auto [array, frames] = mixture_.new_frames(frames_per_call_);
+      stream->frames_for(block, call, frames);
+      py::object answer = estimator(array);
+      const auto take = [&] {
+        const auto given = given_.input_frames(answer, true);
+        const bool fits = given && given->count == frames_per_call_ &&
+                          (call == 0 || given->is_complex == joined.second.is_complex);
+        return fits ? given : std::nullopt;
+      };
+      auto given = take();
+      if (!given) {
+        answer = conform(answer, call == 0 ? py::none() : py::cast(joined.second.is_complex));
+        require((given = take()).has_value(), "estimates that fit");
+      }
+      if (call == 0) joined = given_.new_frames(calls * frames_per_call_, given->is_complex);
+      given_.copy(*given, joined.second, call * frames_per_call_);
+    }
+    return joined;
+  }
+
+  Index frames_per_call_;
+  StreamArrays<T> mixture_, given_, output_;
+};
+
+template <class T>
+class BoundRotator : public Guarded<RotatorStream<T>> {
+  using Turn = typename BoundRotator::Turn;
+
+ public:
+  BoundRotator(const py::array& taps, Index channels, T limit, Index glide)
+      : BoundRotator::Guarded(
+            make(as_span<const double>(taps), std::max<Index>(channels, 1), glide)),
+        arrays_({.channels = channels}, 0, limit) {}
+
+  Index latency() const noexcept { return this->engine_->latency(); }
+  void set_angle(double radians) noexcept { this->engine_->set_angle(radians); }
+
+  py::object process(py::handle samples, py::handle out) {
+    const Turn stream(*this);
+    const auto block = arrays_.input_block(samples);
+    if (!block) return py::none();
+    const auto result = output_for(arrays_, out, samples, *block);
+    if (!result) return py::none();
+    run_block(block->length, [&] { stream->process(*block, result->second); });
+    return result->first;
+  }
+
+  py::object flush() {
+    const Turn stream(*this);
+    const auto [array, samples] = arrays_.new_block(stream->latency());
+    stream->flush(samples);
+    return array;
+  }
+
+ private:
+  static auto make(std::span<const double> taps, Index channels, Index glide) {
+    require(taps.size() % 2 == 1 && glide >= 1, "an odd number of taps, and a glide");
+    return RotatorStream<T>::make(taps, channels, glide);
+  }
+
+  StreamArrays<T> arrays_;
+};
+
+/// An estimator, not a stream: it has no `flush`.
+template <class T>
+class BoundNoiseTracker : public Guarded<NoiseTracker<T>> {
+ public:
+  BoundNoiseTracker(Index channels, Index bins, T limit, double hop_seconds)
+      : BoundNoiseTracker::Guarded(
+            std::make_unique<NoiseTracker<T>>(std::max<Index>(channels, 1), bins, hop_seconds)),
+        mixture_({.channels = channels}, bins, limit),
+        sources_({2, channels}, bins, limit) {}
+
+  py::object process(py::handle mixture_frames) {
+    const typename BoundNoiseTracker::Turn tracker(*this);
+    const auto frames = mixture_.input_frames(mixture_frames, false);
+    if (!frames) return py::none();
+    const auto [array, magnitudes] = sources_.new_frames(frames->count, false);
+    tracker->process(*frames, magnitudes);
+    return array;
+  }
+
+ private:
+  StreamArrays<T> mixture_, sources_;
+};
+
+template <class Bound>
+py::class_<Bound> stream_class(py::module_& module, const char* name) {
+  return py::class_<Bound>(module, name, py::module_local())
+      .def("process", &Bound::process)
+      .def("reset", [](Bound& stream) { stream.reset(); })
+      .def("taken", [](Bound& stream) { return stream.taken(); });
+}
+
+}  // namespace
+
+template <class T>
+void bind_stream(py::module_& module) {
+  py::class_<Method<T>>(module, "Method", py::module_local());
+  module.def("online_misi_method", [](Index lookahead, Index n_iter, bool sinusoidal,
+                                      bool classic) {
+    require(lookahead >= 0 && lookahead <= 1 << 16 && n_iter >= 0, "settings within their limits");
+    return method_for<T>(OnlineMisiSettings{lookahead, n_iter, sinusoidal, classic});
+  });
+
+  const py::keep_alive<1, 2> framing_outlives_stream;
+  stream_class<BoundStft<T>>(module, "StftStream")
+      .def("flush", &BoundStft<T>::flush)
+      .def(py::init<const Framing<T>&, Index, T>(), framing_outlives_stream);
+  stream_class<BoundSynthesis<T>>(module, "SynthesisStream")
+      .def("flush", &BoundSynthesis<T>::flush)
+      .def(py::init<const Framing<T>&, Index, T, Index, bool, const Method<T>*>(),
+           framing_outlives_stream);
+  stream_class<BoundSeparator<T>>(module, "SeparatorStream")
+      .def("flush", &BoundSeparator<T>::flush)
+      .def(py::init<const Framing<T>&, Index, T, Index, bool, const Method<T>&, Index, Index>(),
+           framing_outlives_stream)
+      .def("latency", &BoundSeparator<T>::latency);
+  stream_class<BoundRotator<T>>(module, "RotatorStream")
+      .def("flush", &BoundRotator<T>::flush)
+      .def(py::init<const py::array&, Index, T, Index>())
+      .def("latency", &BoundRotator<T>::latency)
+      .def("set_angle", &BoundRotator<T>::set_angle);
+  stream_class<BoundNoiseTracker<T>>(module, "NoiseTracker")
+      .def(py::init<Index, Index, T, double>());
+}
+
+template void bind_stream<float>(py::module_&);
+template void bind_stream<double>(py::module_&);
+
+}  // namespace phasefast

@@ -1,0 +1,78 @@
+"""An estimator for `Separator` that needs no model."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from numpy.typing import ArrayLike
+
+from phasefast._core import kernels
+from phasefast._runtime.arrays import REAL, Array, DType, as_inexact
+from phasefast._runtime.scalars import as_integer, as_number
+from phasefast.stream._base import Stream, accepted
+
+if TYPE_CHECKING:
+    from phasefast._core._baseline import NoiseTrackerEngine
+
+
+class NoiseTracker:
+    """Estimates the magnitudes of speech and of a background noise that changes slowly.
+
+    It follows the noise level of each bin where speech is unlikely (Gerkmann and Hendriks, 2012),
+    and splits the mixture by a decision-directed Wiener gain (Ephraim and Malah, 1984). The first
+    0.1 s of sound is taken for noise. Give it to a `Separator` of two sources.
+
+    Parameters
+    ----------
+    sample_rate, hop_length : those of the frames; they set the time constants
+
+    Examples
+    --------
+    >>> noise = np.random.default_rng(0).standard_normal(16000)
+    >>> speech, rest = pf.stream.NoiseTracker(16000, 128)(pf.stft(noise, n_fft=512))
+    >>> bool(speech.sum() < 0.2 * rest.sum())
+    True
+    """
+
+    def __init__(self, sample_rate: float = 16000, hop_length: int = 128) -> None:
+        self._hop_seconds = hop_seconds(sample_rate, hop_length)
+        self._tracker: _Tracker | None = None
+
+    def __call__(self, frames: ArrayLike) -> Array:
+        """From the next frames, `([channels,] bins, frames)`, to `(2, ..., bins, frames)`."""
+        if self._tracker is not None:
+            return self._tracker.process(frames)
+        tracker = _Tracker(as_inexact("frames", frames), self._hop_seconds)
+        magnitudes = tracker.process(frames)
+        self._tracker = tracker
+        return magnitudes
+
+    def reset(self) -> None:
+        """Forget the noise, and the shape of the frames."""
+        self._tracker = None
+
+
+class _Tracker(Stream["NoiseTrackerEngine"]):
+    """For frames of one shape and precision."""
+
+    def __init__(self, first: Array, hop_seconds: float) -> None:
+        if first.ndim not in (2, 3) or 0 in first.shape[:-1]:
+            raise ValueError(
+                f"frames must be ([channels,] bins, frames), but has shape {first.shape}"
+            )
+        self._shape = first.shape[:-1]
+
+        def make_engine(dtype: DType, channels: int, limit: float) -> NoiseTrackerEngine:
+            return kernels[dtype].NoiseTracker(channels, self._shape[-1], limit, hop_seconds)
+
+        super().__init__(len(first) if first.ndim == 3 else None, REAL[first.dtype], 2, make_engine)
+
+    def process(self, frames: ArrayLike) -> Array:
+        magnitudes = self._engine.process(frames)
+        if magnitudes is None:
+            return accepted(self._engine.process(self._as_frames("frames", frames, self._shape)))
+        return magnitudes
+
+
+def hop_seconds(sample_rate: float, hop_length: int) -> float:
+    return as_integer("hop_length", hop_length, 1) / as_number("sample_rate", sample_rate, 1, 1e9)

@@ -1,0 +1,71 @@
+import pytest
+from support import glibc_only, run_python
+
+pytestmark = glibc_only
+
+SETUP = """
+    framing = dict(n_fft=N_FFT, win_length=256, hop_length=128, channels=2)
+    x = np.random.default_rng(0).standard_normal((1024, 2), "float32").T
+    X = pf.stft(x, n_fft=N_FFT, win_length=256, hop_length=128)
+    V = np.abs(pf.stft([x, x], n_fft=N_FFT, win_length=256, hop_length=128))
+    answer, sources, rotated = V[..., :1], np.empty((2, 2, 1024), "float32"), np.empty_like(x)
+    separator = pf.stream.Separator(lambda frames: answer, 2, init="sinusoidal", **framing)
+    rotator, tracker = pf.stream.Rotator(1, 16000, channels=2), pf.stream.NoiseTracker()
+    stft, istft = pf.stream.STFT(**framing), pf.stream.ISTFT(**framing)
+    misi = pf.stream.OnlineMISI(2, **framing)
+"""
+
+
+@pytest.mark.parametrize("n_fft", [512, 400, 1021])
+def test_the_audio_path_allocates_only_the_arrays_that_it_hands_over(
+    isa, allocation_counter, n_fft
+):
+    """Each numpy array here is one `malloc`. There is none beyond those, and no lock is taken."""
+    printed = run_python(
+        SETUP.replace("N_FFT", str(n_fft))
+        + """
+    import ctypes
+    counter = ctypes.PyDLL(None)
+    calls = [
+        lambda: rotator.process(x, out=rotated),
+        lambda: stft.process(x),
+        lambda: istft.process(X),
+        lambda: misi.process(X, V),
+        lambda: tracker(X),
+        lambda: separator.process(x, out=sources),
+    ]
+    for call in calls:
+        call(), counter.allocations(), counter.locks()
+        before, locks = counter.allocations(), counter.locks()
+        for _ in range(50):
+            call()
+        print((counter.allocations() - before) / 50, counter.locks() - locks)
+    """,
+        LD_PRELOAD=allocation_counter,
+        PHASEFAST_ISA=isa,
+    )
+    # The separator has eight frames for the estimator, and one array of its answers.
+    assert printed.splitlines() == ["0.0 0", "1.0 0", "1.0 0", "1.0 0", "1.0 0", "9.0 0"]
+
+
+def test_an_hour_leaves_memory_flat_and_the_output_the_same():
+    """The input repeats, so the output must too."""
+    printed = run_python("""
+        import resource
+        framing = dict(n_fft=512, win_length=256, hop_length=128)
+        second = np.random.default_rng(0).standard_normal(16000, "float32")
+        estimate = lambda frames: abs(np.array([frames.real, frames.imag]))
+        separator = pf.stream.Separator(estimate, 2, n_iter=1, frames_per_call=25, **framing)
+        rotator = pf.stream.Rotator(1, 16000)
+        stft, istft = pf.stream.STFT(**framing), pf.stream.ISTFT(**framing)
+        def step():
+            frames = stft.process(second)
+            return [*separator.process(second), rotator.process(second), istft.process(frames)]
+        early = [step() for _ in range(5)][-1]
+        before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        for _ in range(3600):
+            late = step()
+        growth = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before
+        print(growth < 2000, np.abs(np.subtract(early, late)).max() < 1e-5)
+    """)
+    assert printed == "True True"
