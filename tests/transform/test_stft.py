@@ -259,6 +259,7 @@ Y, S16 = noise(1000), pf.stft(noise(1000), n_fft=16)
         ("istft", S16, {"length": -1}, ValueError, "length must be at least 0"),
         ("istft", S16.T, {"n_fft": 16}, ValueError, "transposed"),
         ("istft", S16.T, {"hop_length": 4, "length": 1000}, ValueError, "transposed"),
+        ("istft", pf.stft(Y, n_fft=512).T, {"hop_length": 128}, ValueError, "transposed"),
         ("istft", S16[:, :0], {}, ValueError, "1 frame"),
         ("istft", S16[0], {}, ValueError, "bins, frames"),
     ],

@@ -15,21 +15,20 @@ from phasefast._runtime.arrays import Array
 def read(path: Path) -> tuple[Array, int]:
     """`(channels, samples)` in float32, and the sample rate."""
     try:
-        with soundfile.SoundFile(path) as file:
-            # In blocks, because a header need not state the length.
-            blocks = [file.read(1 << 20, "float32", always_2d=True)]
-            while len(blocks[-1]):
-                blocks.append(file.read(1 << 20, "float32", always_2d=True))
-            samples, rate = np.concatenate(blocks).T, file.samplerate
+        samples, rate = soundfile.read(path, dtype="float32", always_2d=True)
     except soundfile.LibsndfileError as error:
         raise click.ClickException(f"cannot read {path}: {error.error_string}") from None
     except TypeError as error:  # a .raw file, which does not say what it holds
         raise click.ClickException(f"cannot read {path}: {error}") from None
+    except (ValueError, MemoryError):  # an unknown length is given as the largest integer
+        raise click.ClickException(
+            f"cannot read {path}: it is too long, or does not say how long"
+        ) from None
     if samples.size == 0:
         raise click.ClickException(f"{path} holds no samples")
     if not np.isfinite(samples).all():
         raise click.ClickException(f"{path} holds samples that are NaN or infinite")
-    return samples, rate
+    return samples.T, rate
 
 
 def read_stems(paths: Sequence[Path]) -> tuple[Array, int]:

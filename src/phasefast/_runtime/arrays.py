@@ -50,10 +50,10 @@ def as_inexact(name: str, value: ArrayLike) -> Array:
         centred = f"{name}.astype('float32')"
         if dtype.kind == "u":
             centred = f"({centred} - {middle})"
-        raise TypeError(
-            f"{name} holds {dtype.name} integers, but must be floating point; "
-            f"scale full-range PCM samples as {centred} / {middle}"
-        )
+        advice = f"scale full-range PCM samples as {centred} / {middle}"
+        if dtype.itemsize == 8:  # no audio format has these
+            advice = "convert it with astype(float), and if it is PCM, divide by its full scale"
+        raise TypeError(f"{name} holds {dtype.name} integers, but must be floating point; {advice}")
     native = FLOAT32 if dtype.kind == "f" and dtype.itemsize == 2 else dtype.newbyteorder("=")
     if native not in REAL:
         raise TypeError(f"{name} has dtype {dtype}, but must hold floats of 16, 32 or 64 bits")

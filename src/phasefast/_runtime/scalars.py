@@ -33,6 +33,8 @@ def as_integer(name: str, value: Any, low: int, high: int = 2**62) -> int:
 
 
 def as_number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
+    if getattr(value, "ndim", None) == 0:  # an array or a tensor of one number
+        value = value.item()
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise TypeError(f"{name} must be a real number, but is {value!r}")
     number = float(value)

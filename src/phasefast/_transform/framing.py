@@ -74,10 +74,10 @@ class Framing:
             hop_length = max(win_length // 4, 1)
         hop_length = as_integer("hop_length", hop_length, 1, MAX_HOP_LENGTH)
         center = as_flag("center", center)
-        if not center or pad_mode == "empty":
+        if not center or (
+            not callable(pad_mode) and as_choice("pad_mode", pad_mode, PAD_MODES) == "empty"
+        ):
             pad_mode = "constant"
-        elif not callable(pad_mode):
-            as_choice("pad_mode", pad_mode, PAD_MODES)
 
         weights = None
         name: Hashable = window if type(window) is str else window_key(window)
@@ -153,12 +153,12 @@ class Framing:
             raise ValueError(f"{name} has no samples, so pad_mode={self.pad_mode!r} cannot pad it")
         return frames
 
-    def check_invertible(self) -> None:
+    def check_invertible(self, advice: str = "") -> None:
         if self._has_gaps:
             raise ValueError(
                 f"this window of win_length={self.win_length} and hop_length={self.hop_length} "
                 "leave gaps between the frames, where the signal cannot be recovered; use a "
-                "shorter hop, or a window that is not zero at its ends"
+                f"shorter hop, or a window that is not zero at its ends{advice}"
             )
 
     @cached_property
@@ -198,4 +198,4 @@ def _misfit(name: str, shape: tuple[int, ...], problem: str, fits_transposed: bo
     return ValueError(message + (TRANSPOSE_ADVICE if fits_transposed else ""))
 
 
-TRANSPOSE_ADVICE = "; it looks transposed, as the axes are (..., bins, frames)"
+TRANSPOSE_ADVICE = "; the spectrogram looks transposed, as the axes are (..., bins, frames)"

@@ -174,7 +174,8 @@ def inverse_framing(
                     f"takes {framing.frame_count(length)}{TRANSPOSE_ADVICE}"
                 )
     if frames > 1:
-        framing.check_invertible()
+        fits_transposed = framing.n_fft < framing.hop_length < 2 * (frames - 1)
+        framing.check_invertible(TRANSPOSE_ADVICE if fits_transposed else "")
     elif framing.hop_length > framing.win_length:
         framing = framing.with_options(hop_length=framing.win_length)  # one frame has no hop
     return framing, length
