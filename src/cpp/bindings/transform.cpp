@@ -3,7 +3,9 @@
 #include "bindings/bindings.hpp"
 #include "bindings/guards.hpp"
 #include "transform/arrays.hpp"
+#include "transform/headroom.hpp"
 #include "transform/rotation.hpp"
+#include "transform/rotation_gradient.hpp"
 #include "transform/stft.hpp"
 
 namespace phasefast {
@@ -55,6 +57,13 @@ void bind_stft(py::module_& module) {
   });
 }
 
+template <class Element>
+Element* one_per_row(const py::array& array, Index rows) {
+  const auto values = as_span<Element>(array);
+  require(std::ssize(values) == rows, "an angle for each signal");
+  return values.data();
+}
+
 template <class T>
 void bind_rotation(py::module_& module) {
   using Plan = HilbertTransform<T>;
@@ -70,16 +79,34 @@ void bind_rotation(py::module_& module) {
       }))
       .def_property_readonly("nbytes", &Plan::bytes)
       .def("rotate",
-           [input](const Plan& plan, const py::array& x, const py::array& theta,
+           [input](const Plan& plan, const py::array& x, const py::array& theta, bool keep_unturned,
                    const py::array& out, int threads) {
              const auto signals = input(plan, x);
-             const auto angles = as_span<const double>(theta);
+             const double* angles = one_per_row<const double>(theta, signals.rows);
              const auto rotated = as_signals<T>(out);
              require_same_shape(signals, rotated);
-             require(std::ssize(angles) == signals.rows, "an angle for each signal");
              return run_job(threads, [&](Job& job) {
-               return plan.rotate(job, signals, angles.data(), rotated);
+               return plan.rotate(job, signals, angles, keep_unturned, rotated);
              });
+           })
+      .def("gradient",
+           [input](const Plan& plan, const py::array& x, const py::array& theta,
+                   const py::array& of_rotated, const py::array& of_x, const py::array& of_theta,
+                   int threads) {
+             const auto signals = input(plan, x), gradient = input(plan, of_rotated);
+             const auto of_signals = as_signals<T>(of_x);
+             require_same_shape(signals, gradient);
+             require_same_shape(signals, of_signals);
+             const double* angles = one_per_row<const double>(theta, signals.rows);
+             double* of_angles = one_per_row<double>(of_theta, signals.rows);
+             run_job(threads, [&](Job& job) {
+               rotation_gradient(job, plan, signals, angles, gradient, of_signals, of_angles);
+             });
+           })
+      .def("min_peak_angle",
+           [input](const Plan& plan, const py::array& x, int threads) {
+             const auto signals = input(plan, x);
+             return run_job(threads, [&](Job& job) { return min_peak_angle(job, plan, signals); });
            })
       .def("analytic",
            [input](const Plan& plan, const py::array& x, const py::array& out, int threads) {

@@ -26,6 +26,14 @@ struct Packing {
   Index elements() const noexcept { return even() ? length / 2 : length; }
   Index results() const noexcept { return (length + 1) / 2; }
 
+  /// From the sum of the elements: the means of the even and of the odd samples, or, with an odd
+  /// length and so no Nyquist bin, the mean of all.
+  template <class T>
+  Unturned<T> unturned(std::complex<T> sum, double scale = 1) const noexcept {
+    const double weight = scale / elements();
+    return {T(weight * sum.imag()), T(weight * (even() ? sum.real() : sum.imag()))};
+  }
+
   /// Calls `fetch(first, count)` for the samples behind `count` elements from `position`.
   template <class Fetch>
   PF_INLINE void samples_of(Index position, Index count, const Fetch& fetch) const noexcept {
@@ -216,20 +224,34 @@ void HilbertTransform<T>::apply(Job& job, Signals<const T> signals,
 
 template <class T>
 bool HilbertTransform<T>::rotate(Job& job, Signals<const T> signals, const double* angles,
-                                 Signals<T> rotated) const {
+                                 bool keep_unturned, Signals<T> rotated) const {
   using V = Vec<T>;
   const Packing packing{length_};
   std::atomic<bool> finite = true;
   apply(job, signals, [&](Index row, std::complex<T> sum) {
     if (!is_finite(sum)) finite = false;
-    // The result is d + (x - d) cos - H(x) sin, where d is the part of x in the DC and Nyquist
-    // bins: the mean of the even samples at even positions, and of the odd samples at odd ones.
-    const double cosine = std::cos(angles[row]), weight = (1 - cosine) / packing.elements();
-    V kept(T(weight * sum.imag())), spare(T(weight * (packing.even() ? sum.real() : sum.imag())));
+    // The result is d + (x - d) cos - H(x) sin, where d is the unturned part.
+    const double cosine = std::cos(angles[row]);
+    const auto [even, odd] = packing.unturned(sum, (keep_unturned ? 1 : 0) - cosine);
+    V kept(even), spare(odd);
     interleave(kept, spare);
     const auto combine = [kept, c = V(T(cosine)), s = V(T(std::sin(angles[row])))](V x, V h)
                              PF_LAMBDA { return kept + x * c - h * s; };
     return PackedWriter<T, T, decltype(combine)>{packing, signals[row], rotated[row], combine};
+  });
+  return finite;
+}
+
+template <class T>
+bool HilbertTransform<T>::split(Job& job, Signals<const T> signals, Signals<T> hilbert,
+                                Unturned<T>* unturned) const {
+  const Packing packing{length_};
+  std::atomic<bool> finite = true;
+  apply(job, signals, [&](Index row, std::complex<T> sum) {
+    if (!is_finite(sum)) finite = false;
+    unturned[row] = packing.unturned(sum);
+    const auto combine = [](Vec<T>, Vec<T> h) PF_LAMBDA { return h; };
+    return PackedWriter<T, T, decltype(combine)>{packing, signals[row], hilbert[row], combine};
   });
   return finite;
 }

@@ -60,13 +60,68 @@ def rotate(
     True
     """
     signal, angles, axis, output = rotate_arguments(x, theta, axis, out)
-    rows = signal_rows(signal)
     # Another time axis needs a copy anyway.
     in_order = axis == signal.ndim - 1
     result = output.buffer(signal) if in_order else np.empty(signal.shape, signal.dtype)
-    if result.size and not _plan(rows).rotate(rows, angles, signal_rows(result), get_num_threads()):
+    if not rotate_into(result, signal, angles):
         raise bad_values("x", np.moveaxis(signal, -1, axis))
     return output.deliver(result if in_order else np.moveaxis(result, -1, axis))
+
+
+def rotate_into(result: Array, signal: Array, angles: Array, keep_unturned: bool = True) -> bool:
+    """Rotates each row of a checked signal, and says whether the result is finite.
+
+    Without `keep_unturned`, DC and Nyquist are removed. That is the rotation's derivative in its
+    angle, a quarter turn earlier.
+    """
+    if not result.size:
+        return True
+    rows = signal_rows(signal)
+    return _plan(rows).rotate(rows, angles, keep_unturned, signal_rows(result), get_num_threads())
+
+
+def rotation_gradient(signal: Array, angles: Array, gradient: Array) -> tuple[Array, Array]:
+    """From a loss's gradient in the rotated signal, those in the signal and in each row's angle."""
+    of_signal, of_angles = np.empty(signal.shape, signal.dtype), np.zeros(angles.size)
+    if signal.size:
+        rows, given = signal_rows(signal), signal_rows(gradient)
+        _plan(rows).gradient(
+            rows, angles, given, signal_rows(of_signal), of_angles, get_num_threads()
+        )
+    return of_signal, of_angles.reshape(signal.shape[:-1])
+
+
+def min_peak_angle(x: ArrayLike, *, axis: int = LAST_AXIS) -> float:
+    """The angle for `rotate` that leaves the lowest peak, and so the most headroom.
+
+    It is one angle for all of `x`'s channels. The whole circle is searched, and no other angle
+    gives a peak that is lower by 0.01 dB. The peak is that of the samples, and is never higher
+    than `x`'s own: where there is nothing to gain, the angle is 0.
+
+    Parameters
+    ----------
+    x : (..., samples), float32 or float64
+    axis : where time is
+
+    Returns
+    -------
+    radians, from -pi to pi
+
+    Examples
+    --------
+    >>> spiky = pf.rotate(np.repeat([1.0, -1.0], 50), 1.0)
+    >>> flat = pf.rotate(spiky, pf.min_peak_angle(spiky))
+    >>> print(abs(spiky).max().round(1), abs(flat).max().round(1))
+    3.1 1.0
+    """
+    signal, axis = time_last("x", x, axis)
+    if not signal.size:
+        return 0.0
+    rows = signal_rows(signal)
+    theta = _plan(rows).min_peak_angle(rows, get_num_threads())
+    if theta is None:
+        raise bad_values("x", np.moveaxis(signal, -1, axis))
+    return theta
 
 
 def hilbert(x: ArrayLike, N: int | None = None, axis: int = -1) -> Array:
@@ -131,15 +186,28 @@ def _as_angles(theta: ArrayLike, leading: tuple[int, ...]) -> Array:
         raise TypeError(f"theta must be real, in radians, but has dtype {angles.dtype}")
     if not np.isfinite(angles).all():
         raise bad_values("theta", angles)
-    fits = angles.ndim == len(leading) and all(
-        a == b or 1 in (a, b) for a, b in zip(angles.shape, leading, strict=True)
+    check_angle_shape(angles.shape, leading)
+    return angles + np.zeros(leading)
+
+
+def check_angle_shape(shape: tuple[int, ...], leading: tuple[int, ...]) -> None:
+    fits = len(shape) == len(leading) and all(
+        a == b or 1 in (a, b) for a, b in zip(shape, leading, strict=True)
     )
-    if angles.ndim and not fits:
+    if shape and not fits:
         raise ValueError(
-            f"theta has shape {angles.shape}, but must be one number or have {len(leading)} axes "
+            f"theta has shape {shape}, but must be one number or have {len(leading)} axes "
             f"that broadcast with {leading}, the axes of x other than time"
         )
-    return angles + np.zeros(leading)
+
+
+def unturned(signal: Array) -> Array:
+    """The part of a signal that is in the DC and Nyquist bins, which a rotation leaves alone."""
+    part = np.empty_like(signal)
+    period = 1 if signal.shape[-1] % 2 else 2
+    for start in range(period):
+        part[..., start::period] = signal[..., start::period].mean(-1, keepdims=True)
+    return part
 
 
 def hilbert_arguments(x: ArrayLike, N: int | None, axis: int) -> tuple[Array, int]:

@@ -7,7 +7,13 @@ from numpy.typing import ArrayLike
 from scipy import fft
 
 from phasefast._runtime.arrays import Array, check_values
-from phasefast._transform.rotation import LAST_AXIS, hilbert_arguments, rotate_arguments
+from phasefast._transform.rotation import (
+    LAST_AXIS,
+    hilbert_arguments,
+    rotate_arguments,
+    time_last,
+    unturned,
+)
 
 
 def rotate(
@@ -23,6 +29,31 @@ def rotate(
         spectrum[..., 1 : (length + 1) // 2] *= turn  # DC and Nyquist have sign 0
         signal = fft.irfft(spectrum, length)
     return output.deliver(np.moveaxis(signal, -1, axis))
+
+
+def min_peak_angle(x: ArrayLike, *, axis: int = LAST_AXIS) -> float:
+    """`phasefast.min_peak_angle` in numpy. Where several angles are as good, it may pick another.
+
+    The peak of a few samples, at every angle of a fine grid, is a floor under the signal's. The
+    sample that sets the true peak at the floor's lowest point joins them, until the two meet.
+    """
+    signal, axis = time_last("x", x, axis)
+    check_values("x", np.moveaxis(signal, -1, axis))
+    if not signal.any():
+        return 0.0
+    signal = signal / np.abs(signal).max()
+    kept = unturned(signal)
+    parts = np.reshape([kept, signal - kept, hilbert(signal).imag], (3, -1))
+    angles = 2 * np.pi * fft.fftfreq(2**16)
+    weights = np.array([np.ones_like(angles), np.cos(angles), -np.sin(angles)], signal.dtype)
+    floor = np.zeros_like(weights[0])
+    while True:
+        lowest = floor.argmin()
+        levels = np.abs(weights[:, lowest] @ parts)
+        loudest = levels.argmax()
+        if levels[loudest] <= floor[lowest] * (1 + 4e-4):
+            return float(angles[lowest]) if levels[loudest] < 1 - 4e-4 else 0.0
+        floor = np.maximum(floor, np.abs(parts[:, loudest] @ weights))
 
 
 def hilbert(x: ArrayLike, N: int | None = None, axis: int = -1) -> Array:
