@@ -7,6 +7,8 @@ import scipy.signal
 from grid import noise
 from peers import OURS, installed
 
+import phasefast as pf
+
 THETA = 1.0
 
 #: A new length for each call, as augmentation brings: more of them than any cache holds.
@@ -84,3 +86,67 @@ def test_hilbert(request, race, size, contender, dtype):
         return ifft(spectrum, x.shape[-1])
 
     race("hilbert", size, on_signals(request, size, dtype, hilbert, convert))
+
+
+@pytest.mark.parametrize("contender", ["phasefast", "scipy"])
+@pytest.mark.parametrize("size", ["16000", "new-lengths"])
+def test_random_rotation(request, race, size, contender, dtype):
+    """Against the paper's recipe, which has no gain to find. This noise always needs one."""
+    rng = np.random.default_rng(0)
+
+    def recipe(x):
+        return (scipy.signal.hilbert(x) * complex(np.exp(1j * rng.uniform(-np.pi, np.pi)))).real
+
+    def clipped(x):
+        return x.clip(-1, 1)
+
+    transform = pf.RandomRotation(rng=rng) if contender == "phasefast" else recipe
+    race("RandomRotation", size, on_signals(request, size, dtype, transform, clipped))
+
+
+@pytest.mark.parametrize("contender", ["phasefast", "torch"])
+@pytest.mark.parametrize("wanted", ["x", "x,theta"])
+@pytest.mark.parametrize("size", SHAPES)
+def test_torch_rotate(request, race, size, wanted, contender, dtype):
+    """Forward and backward, with an angle for each example."""
+    torch = installed("torch")
+
+    def by_fft(x, theta):
+        # The least that torch can do: it does not even keep DC and Nyquist as they are.
+        return torch.fft.irfft(torch.fft.rfft(x) * torch.exp(1j * theta)[..., None], x.shape[-1])
+
+    rotate = pf.torch.rotate if contender == "phasefast" else by_fft
+    theta = torch.full(SHAPES[size][:-1], THETA, dtype=getattr(torch, dtype))
+    theta.requires_grad_("theta" in wanted)
+
+    def step(samples):
+        x = samples.detach().requires_grad_()
+        torch.autograd.grad(rotate(x, theta), (x, theta) if theta.requires_grad else x, samples)
+
+    call = on_signals(request, size, dtype, step, torch.from_numpy)
+    race(f"torch.rotate d/d{wanted}", size, call)
+
+
+#: Noise has few samples that can set the peak. In the others, every cycle has some.
+WAVEFORMS = {
+    "noise": lambda x: x,
+    "sine": lambda x: np.sin(2 * np.pi * 1001 * phases(x)).astype(x.dtype),
+    "square": lambda x: pf.rotate(np.sign(np.sin(200 * np.pi * phases(x))), 1).astype(x.dtype),
+}
+
+
+def phases(x):
+    return np.broadcast_to((np.arange(x.shape[-1]) + 0.5) / x.shape[-1], x.shape)
+
+
+@pytest.mark.parametrize("contender", ["phasefast", "three rotations"])
+@pytest.mark.parametrize("waveform", WAVEFORMS)
+@pytest.mark.parametrize("size", [size for size in SHAPES if size != "new-lengths"])
+def test_min_peak_angle(request, race, size, waveform, contender, dtype):
+    def three_rotations(x):
+        for _ in range(3):
+            pf.rotate(x, THETA)
+
+    function = pf.min_peak_angle if contender == "phasefast" else three_rotations
+    call = on_signals(request, size, dtype, function, WAVEFORMS[waveform])
+    race("min_peak_angle", f"{size} {waveform}", call)

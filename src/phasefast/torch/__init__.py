@@ -1,0 +1,11 @@
+"""Differentiable rotation for PyTorch. This package needs torch, which phasefast does not install.
+
+Nothing is compiled against torch: CPU tensors share their memory with our kernels, and other
+devices use `torch.fft`.
+"""
+
+from phasefast.torch._augmentation import RandomRotation
+from phasefast.torch._rotation import rotate
+from phasefast.torch._sdr import rotation_invariant_sdr
+
+__all__ = ["RandomRotation", "rotate", "rotation_invariant_sdr"]

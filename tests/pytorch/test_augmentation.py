@@ -1,0 +1,90 @@
+import copy
+import pickle
+
+import numpy as np
+import pytest
+import scipy.stats
+from support import noise, relative_error
+
+import phasefast as pf
+
+torch = pytest.importorskip("torch")
+
+
+def full_scale(*shape, dtype="float32", seed=0):
+    return torch.from_numpy(noise(*shape, dtype=dtype, seed=seed).clip(-1, 1))
+
+
+def test_each_example_has_its_own_angle_and_gain(dtype):
+    x, layer = full_scale(50, 2, 301, dtype=dtype), pf.torch.RandomRotation(rng=0)
+    x[0] /= 10
+    y, angle, gain = layer(x), layer.angle.numpy(), layer.gain.numpy()
+    expected = gain[:, None, None] * pf.reference.rotate(x, angle[:, None])
+    assert y.dtype == x.dtype
+    assert relative_error(y, expected) < 1e-6
+    assert (len(set(angle)), gain[0]) == (50, 1)
+    peaks = y[1:].abs().amax((1, 2))
+    assert 0.9999 < peaks.min() <= peaks.max() <= 1
+
+
+def test_p_and_the_range():
+    x, layer = full_scale(1000, 20), pf.torch.RandomRotation(0.3, 1, 2, rng=0)
+    changed = (layer(x) != x).any(-1)
+    assert changed.equal(layer.angle != 0)
+    assert 260 < changed.sum() < 340
+    assert scipy.stats.kstest(layer.angle[changed], "uniform", (1, 1)).pvalue > 0.01
+
+
+@pytest.mark.parametrize(("shape", "batched"), [((99,), True), ((2, 99), False)])
+def test_one_example(shape, batched):
+    x, layer = full_scale(*shape), pf.torch.RandomRotation(peak=None, batched=batched)
+    torch.testing.assert_close(layer(x), pf.torch.rotate(x, layer.angle))
+    assert (layer.angle.shape, layer.gain) == ((), 1)
+
+
+def test_idle_in_eval_mode():
+    x, model = full_scale(2, 50), torch.nn.Sequential(pf.torch.RandomRotation())
+    assert model.eval()(x) is x
+    assert model[0].together(x, x)[1] is x
+    assert not model.train()(x).equal(x)
+    assert not model.state_dict()
+
+
+def test_stems_sum_to_the_mixture_and_stay_within_full_scale():
+    stems = full_scale(8, 3, 2, 200)
+    mixture, rotated = pf.torch.RandomRotation().together(stems.sum(1), stems)
+    torch.testing.assert_close(rotated.sum(1), mixture)
+    assert rotated.abs().max() <= 1
+    with pytest.raises(ValueError, match=r"stems\[0\] has shape \(3, 8, 2, 200\).*batch of 8"):
+        pf.torch.RandomRotation().together(stems.sum(1), stems.transpose(0, 1))
+
+
+def test_gradients_pass_through():
+    x, layer = full_scale(3, 40).requires_grad_(), pf.torch.RandomRotation()
+    weights = full_scale(3, 40, seed=1)
+    layer(x).backward(weights)
+    torch.testing.assert_close(x.grad, layer.gain[:, None] * pf.torch.rotate(weights, -layer.angle))
+
+
+def test_follows_torchs_seed_also_when_copied():
+    x, layer = full_scale(4, 50), pf.torch.RandomRotation()
+
+    def after_seed(seed, layer):
+        torch.manual_seed(seed)
+        return layer(x)
+
+    expected = after_seed(0, layer)
+    assert not after_seed(1, layer).equal(expected)
+    for other in (copy.deepcopy(layer), pickle.loads(pickle.dumps(layer))):
+        assert after_seed(0, other).equal(expected)
+    assert repr(layer).startswith("RandomRotation(p=1.0, ")
+
+
+@pytest.mark.parametrize("shape", [(0, 10), (3, 0), (0,)])
+def test_nothing_rotates_to_nothing(shape):
+    assert pf.torch.RandomRotation()(torch.zeros(shape)).shape == shape
+
+
+def test_nan_is_refused():
+    with pytest.raises(ValueError, match="samples must be finite"):
+        pf.torch.RandomRotation()(torch.full((2, 9), np.nan))
