@@ -77,7 +77,7 @@ class RandomRotation(RotationSettings):
     >>> transform = pf.RandomRotation(rng=0)
     >>> square = np.repeat([1.0, -1.0], 50)
     >>> print(abs(transform(square)).max().round(3), round(transform.parameters["gain"], 3))
-    1.0 0.343
+    1.0 0.321
     """
 
     supports_mono = supports_multichannel = True
