@@ -56,6 +56,8 @@ CALLS = {
     "stft": Call(first, lambda y: pf.stft(y, n_fft=N_FFT)),
     "istft": Call(spectrogram, pf.istft),
     "rotate": Call(first, lambda x: pf.rotate(x, 1)),
+    "min_peak_angle": Call(first, lambda x: np.asarray(pf.min_peak_angle(x), "float32"), degree=0),
+    "RandomRotation": Call(first, lambda x: pf.RandomRotation(peak=0, rng=0)(x)),
     "hilbert": Call(first, pf.hilbert),
     "sinusoidal_frequencies": Call(magnitude, pf.sinusoidal_frequencies, degree=0),
     "sinusoidal_phase": Call(magnitude, pf.sinusoidal_phase, degree=0),

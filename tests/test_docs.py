@@ -19,7 +19,7 @@ def examples(page):
 
 
 def public(module):
-    for name in module.__all__:
+    for name in [*module.__all__, "torch"] if module is pf else module.__all__:
         try:
             member = getattr(module, name)
         except ModuleNotFoundError:  # an optional dependency

@@ -4,26 +4,32 @@ import importlib
 from types import ModuleType
 from typing import TYPE_CHECKING
 
+from phasefast._patch import patch_librosa
 from phasefast._phase.griffinlim import griffinlim
 from phasefast._phase.sinusoidal import sinusoidal_frequencies, sinusoidal_phase
 from phasefast._runtime.config import __version__, show_config
 from phasefast._runtime.threads import get_num_threads, set_num_threads
 from phasefast._separation.misi import misi, online_misi
-from phasefast._transform.rotation import hilbert, rotate
+from phasefast._transform.augmentation import RandomRotation
+from phasefast._transform.rotation import hilbert, min_peak_angle, rotate
 from phasefast._transform.stft import istft, stft
 
 if TYPE_CHECKING:
     from phasefast import metrics, reference
+    from phasefast import torch as torch
 
 __all__ = [
+    "RandomRotation",
     "__version__",
     "get_num_threads",
     "griffinlim",
     "hilbert",
     "istft",
     "metrics",
+    "min_peak_angle",
     "misi",
     "online_misi",
+    "patch_librosa",
     "reference",
     "rotate",
     "set_num_threads",
@@ -33,7 +39,8 @@ __all__ = [
     "stft",
 ]
 
-_SUBMODULES = ("metrics", "reference")
+# torch is not in __all__, so that `from phasefast import *` neither needs nor shadows PyTorch.
+_SUBMODULES = ("metrics", "reference", "torch")
 
 
 def __getattr__(name: str) -> ModuleType:

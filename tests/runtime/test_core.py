@@ -37,4 +37,4 @@ def test_the_bindings_refuse_arrays_that_do_not_fit(isa):
     with pytest.raises(ValueError, match="a hop no longer than the window"):
         kernels.istft(kernels.Framing(np.ones(16), 16, 17, "none"), S, y, 1)
     with pytest.raises(ValueError, match="the planned length"):
-        kernels.HilbertTransform(41, 1).rotate(y, np.zeros(2), y.copy(), 1)
+        kernels.HilbertTransform(41, 1).rotate(y, np.zeros(2), True, y.copy(), 1)

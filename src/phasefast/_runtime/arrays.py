@@ -70,7 +70,11 @@ def as_real(name: str, value: ArrayLike, advice: str = "") -> Array:
 def as_waveform(name: str, value: ArrayLike, *, axis_given: bool | None = None) -> Array:
     """Real samples. `axis_given` is None for a function that has no `axis` argument."""
     array = as_real(name, value)
-    shape = array.shape
+    check_waveform_shape(name, array.shape, axis_given)
+    return array
+
+
+def check_waveform_shape(name: str, shape: tuple[int, ...], axis_given: bool | None) -> None:
     if not shape:
         raise ValueError(f"{name} must be (..., samples), but is a single number")
     if len(shape) > 1 and shape[-1] <= 8 and shape[-2] >= 1000 and not axis_given:
@@ -79,7 +83,6 @@ def as_waveform(name: str, value: ArrayLike, *, axis_given: bool | None = None) 
             f"{name} has shape {shape}, which looks like (samples, channels), but time is the "
             f"last axis; transpose it{other_way}"
         )
-    return array
 
 
 def as_spectrogram(name: str, value: ArrayLike) -> Array:

@@ -1,5 +1,6 @@
 """Measures of quality."""
 
+from phasefast.metrics._rotation import rotation_invariant_sdr
 from phasefast.metrics._sdr import si_sdr
 
-__all__ = ["si_sdr"]
+__all__ = ["rotation_invariant_sdr", "si_sdr"]

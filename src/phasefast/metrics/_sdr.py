@@ -36,19 +36,21 @@ def si_sdr(reference: ArrayLike, estimate: ArrayLike) -> Array:
 def as_pair(reference: ArrayLike, estimate: ArrayLike) -> tuple[Array, Array]:
     """Both in float64, with each signal scaled to a peak of 1 so that its energy is in range."""
     reference, estimate = as_waveform("reference", reference), as_waveform("estimate", estimate)
-    shapes = zip(reference.shape[::-1], estimate.shape[::-1], strict=False)
-    if reference.shape[-1] != estimate.shape[-1] or any(
-        a != b and 1 not in (a, b) for a, b in shapes
-    ):
-        raise ValueError(
-            f"reference has shape {reference.shape} and estimate {estimate.shape}, but they must "
-            "have the same length, and leading axes that broadcast"
-        )
+    check_pair_shapes(reference.shape, estimate.shape)
     check_values("reference", reference)
     check_values("estimate", estimate)
     if not reference.any(-1).all():
         raise ValueError("reference has a silent signal, which has no SDR; leave that one out")
     return _normalized(reference), _normalized(estimate)
+
+
+def check_pair_shapes(reference: tuple[int, ...], estimate: tuple[int, ...]) -> None:
+    shapes = zip(reference[::-1], estimate[::-1], strict=False)
+    if reference[-1] != estimate[-1] or any(a != b and 1 not in (a, b) for a, b in shapes):
+        raise ValueError(
+            f"reference has shape {reference} and estimate {estimate}, but they must "
+            "have the same length, and leading axes that broadcast"
+        )
 
 
 def _normalized(signal: Array) -> Array:

@@ -6,13 +6,14 @@ Inside this package spectra are `(..., frames, bins)`, the order in which numpy 
 
 from phasefast.reference._misi import misi, online_misi
 from phasefast.reference._phase import griffinlim, sinusoidal_frequencies, sinusoidal_phase
-from phasefast.reference._rotation import hilbert, rotate
+from phasefast.reference._rotation import hilbert, min_peak_angle, rotate
 from phasefast.reference._transform import istft, stft
 
 __all__ = [
     "griffinlim",
     "hilbert",
     "istft",
+    "min_peak_angle",
     "misi",
     "online_misi",
     "rotate",
