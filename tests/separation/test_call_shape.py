@@ -8,12 +8,23 @@ from support import TRANSFORM, noise, relative_error, voices
 
 import phasefast as pf
 
-SEPARATORS = {
+#: Those whose sources sum to the mixture.
+SUMMING = {
     "misi": pf.misi,
     "misi-classic": partial(pf.misi, classic=True),
     "online_misi": pf.online_misi,
     "online_misi-classic": partial(pf.online_misi, classic=True, init="sinusoidal"),
+    "wiener": pf.wiener,
+    "anisotropic_wiener": pf.anisotropic_wiener,
+    "consistent_wiener": pf.consistent_wiener,
+    "consistent_wiener-isotropic": partial(pf.consistent_wiener, kappa=0),
 }
+#: Those that hold the magnitudes instead.
+HOLDING = {
+    "pu_iter": pf.pu_iter,
+    "pu_iter-random": partial(pf.pu_iter, init="random", rng=0, onset_phase="repeated"),
+}
+SEPARATORS = SUMMING | HOLDING
 
 
 @pytest.fixture(params=SEPARATORS)
@@ -41,7 +52,7 @@ def test_sources_sum_to_the_mixture_and_do_not_spike(isa, dtype, separate, lengt
     V *= np.exp(0.3 * noise(*V.shape, dtype=dtype, seed=1))
     sources = separate(x, V, **framing)
     assert (sources.shape, sources.dtype) == ((3, length), dtype)
-    assert relative_error(sources.sum(0), x) < TRANSFORM[dtype]
+    assert separate in HOLDING.values() or relative_error(sources.sum(0), x) < TRANSFORM[dtype]
     assert np.abs(sources).max() < 8
 
 
@@ -51,7 +62,8 @@ def test_an_stft_gives_stfts(isa, dtype, separate):
     sources = separate(X, V)
     assert (sources.shape, sources.dtype) == (V.shape, X.dtype)
     assert sources.swapaxes(-1, -2).flags.c_contiguous
-    assert relative_error(sources.sum(0), X) < TRANSFORM[dtype]
+    held, expected = (np.abs(sources), V) if separate in HOLDING.values() else (sources.sum(0), X)
+    assert relative_error(held, expected) < TRANSFORM[dtype]
 
 
 def test_leading_axes_are_independent(separate):
@@ -78,12 +90,15 @@ def test_residual_is_one_more_source(separate):
     assert pf.metrics.si_sdr(stems[0], sources[0]) > 3
 
 
-@pytest.mark.parametrize("separate", [pf.misi, partial(pf.misi, classic=True)])
+@pytest.mark.parametrize(
+    "separate", [pf.misi, partial(pf.misi, classic=True), pf.wiener, partial(pf.pu_iter, n_iter=5)]
+)
 def test_true_complex_estimates_stay(isa, separate):
     stems = voices(3, dtype="float64")
     assert relative_error(separate(stems.sum(0), pf.stft(stems, n_fft=512)), stems) < 1e-6
 
 
+@pytest.mark.parametrize("separate", SUMMING.values(), ids=SUMMING)
 @pytest.mark.parametrize("count", [2, 16])
 def test_silent_sources_and_frames(isa, separate, count):
     stems = noise(count, 1000, dtype="float32")
@@ -96,12 +111,12 @@ def test_silent_sources_and_frames(isa, separate, count):
     assert relative_error(separate(x, 0 * V), np.tile(x / count, (count, 1))) < 1e-5
 
 
-@pytest.mark.parametrize("separate", [pf.misi, pf.online_misi])
+@pytest.mark.parametrize("name", [name for name in SEPARATORS if "classic" not in name])
 @pytest.mark.parametrize("silent", [0, 2])
-def test_by_default_a_silent_source_stays_silent(isa, separate, silent):
+def test_by_default_a_silent_source_stays_silent(isa, name, silent):
     stems = noise(3, 1000, dtype="float32")
     stems[silent] = 0
-    np.testing.assert_array_equal(separate(*problem(stems, n_fft=64))[silent], 0)
+    np.testing.assert_array_equal(SEPARATORS[name](*problem(stems, n_fft=64))[silent], 0)
 
 
 def test_an_empty_batch_and_an_empty_signal(separate):

@@ -1,5 +1,8 @@
 #include "phase/sinusoidal.hpp"
 
+#include <vector>
+
+#include "phase/onset.hpp"
 #include "phase/phasor.hpp"
 #include "phase/sinusoidal_model.hpp"
 #include "transform/frame_reader.hpp"
@@ -19,6 +22,61 @@ void centred_phase(const Framing<T>& framing, T* turns) noexcept {
     delay += half_samples - (delay + half_samples >= period ? period : 0);
   }
 }
+
+/// Compares each frame's phases with those that the model predicts from the frame before.
+template <class T>
+class AgreementMeter {
+  using V = Vec<T>;
+
+ public:
+  struct Sums {
+    double cosines = 0, count = 0;
+  };
+
+  explicit AgreementMeter(const Framing<T>& framing)
+      : bins_(framing.bins),
+        model_(framing.n_fft, framing.hop_length),
+        phasors_(2, bins_),
+        magnitudes_(padded<T>(bins_)),
+        chosen_(padded<T>(bins_)) {}
+
+  /// A bin of zero has no phase: its phasor is left at zero, and it is not counted.
+  void read(const std::complex<T>* frame) noexcept {
+    newest_ = 1 - newest_;
+    const Spectrum<T> phasors = phasors_[newest_];
+    for_each_vector<T>(bins_, [&](Index k, Index n) PF_LAMBDA {
+      const Complex<V> z = load(frame + k, n);
+      const V magnitude = magnitude_of(z);
+      store(&magnitudes_[k], magnitude);
+      store(phasors + k, z * select(magnitude > V(0), T{1} / magnitude, V(0)));
+    });
+  }
+
+  /// Adds the comparison of the last two frames read.
+  void add_to(Sums& sums) noexcept {
+    const Spectrum<T> rotations = model_.rotations(magnitudes_.data());
+    const Spectrum<T> now = phasors_[newest_], before = phasors_[1 - newest_];
+    chosen_.clear();
+    for (const T peak : model_.peak_bins()) {
+      std::fill_n(&chosen_[static_cast<Index>(peak) - 1], 3, T{1});
+    }
+    V cosines(T{0}), count(T{0});
+    for (Index k = 0; k < bins_; k += lanes<V>) {
+      const Complex<V> error = times_conj(load(now + k), load(before + k) * load(rotations + k));
+      const V weight = select(norm(error) > V(0), load(&chosen_[k]), V(0));
+      cosines += weight * error.re;
+      count += weight;
+    }
+    sums.cosines += xsimd::reduce_add(cosines);
+    sums.count += xsimd::reduce_add(count);
+  }
+
+ private:
+  Index bins_, newest_ = 0;
+  SinusoidalModel<T> model_;
+  Spectra<T> phasors_;
+  Buffer<T> magnitudes_, chosen_;
+};
 
 }  // namespace
 
@@ -71,10 +129,62 @@ void sinusoidal_phase(Job& job, const Framing<T>& framing, Spectrograms<const T>
   });
 }
 
-#define PF_INSTANTIATE(T)                                                                         \
-  template void sinusoidal_frequencies(Job&, const Framing<T>&, Spectrograms<const T>,            \
-                                       Spectrograms<T>);                                          \
-  template void sinusoidal_phase(Job&, const Framing<T>&, Spectrograms<const T>, Spectrograms<T>, \
+template <class T>
+void sinusoidal_agreement(Job& job, const Framing<T>& framing,
+                          Spectrograms<const std::complex<T>> spectrograms,
+                          std::span<double> agreements) {
+  using Sums = typename AgreementMeter<T>::Sums;
+  const Index frames = spectrograms.frames, parts = ceil_div(frames, frames_per_task);
+  std::vector<Sums> sums(spectrograms.rows * parts);
+  const int threads = job.threads_for(double(spectrograms.rows) * frames * framing.n_fft);
+  job.run(threads, std::ssize(sums), [&](Tasks& tasks) {
+    FrameReader<std::complex<T>> reader(spectrograms);
+    AgreementMeter<T> meter(framing);
+    while (const auto task = tasks.next()) {
+      const Index row = *task / parts, first = *task % parts * frames_per_task;
+      meter.read(reader(row, first));
+      for (Index t = first + 1; t <= std::min(first + frames_per_task, frames - 1); ++t) {
+        meter.read(reader(row, t));
+        meter.add_to(sums[*task]);
+      }
+    }
+  });
+  for (Index row = 0; row < spectrograms.rows; ++row) {
+    double cosines = 0, count = 0;
+    for (const Sums& part : std::span(sums).subspan(row * parts, parts)) {
+      cosines += part.cosines;
+      count += part.count;
+    }
+    agreements[row] = cosines / std::max(count, 1.0);
+  }
+}
+
+template <class T>
+void detect_onsets(Job& job, Spectrograms<const T> magnitudes, Signals<bool> onsets) {
+  const Index bins = magnitudes.bins;
+  const int threads = job.threads_for(double(magnitudes.rows) * magnitudes.frames * bins);
+  job.run(threads, magnitudes.rows, [&](Tasks& rows) {
+    FrameReader<T> reader(magnitudes);
+    Buffer<T> before(padded<T>(bins));
+    while (const auto row = rows.next()) {
+      before.clear();
+      for (Index t = 0; t < magnitudes.frames; ++t) {
+        if (t % frames_per_task == 0) job.checkpoint();
+        const T* frame = reader(*row, t);
+        onsets[*row][t] = is_onset(before.data(), frame, bins);
+        std::copy_n(frame, bins, before.data());
+      }
+    }
+  });
+}
+
+#define PF_INSTANTIATE(T)                                                                          \
+  template void sinusoidal_agreement(Job&, const Framing<T>&, Spectrograms<const std::complex<T>>, \
+                                     std::span<double>);                                           \
+  template void detect_onsets(Job&, Spectrograms<const T>, Signals<bool>);                         \
+  template void sinusoidal_frequencies(Job&, const Framing<T>&, Spectrograms<const T>,             \
+                                       Spectrograms<T>);                                           \
+  template void sinusoidal_phase(Job&, const Framing<T>&, Spectrograms<const T>, Spectrograms<T>,  \
                                  bool);
 PF_INSTANTIATE(float)
 PF_INSTANTIATE(double)

@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "fft/simd.hpp"
+#include "phase/phasor.hpp"
 
 namespace phasefast {
 namespace {
@@ -11,7 +11,7 @@ namespace {
 constexpr double peak_floor = 0.01;
 
 /// What is known of each peak. All are T, to go through the lanes together: bin numbers are exact.
-enum PeakRow { bin, below, height, above, offset, last_bin, peak_rows };
+enum PeakRow { bin, below, height, above, offset, last_bin, peak_cosine, peak_sine, peak_rows };
 
 }  // namespace
 
@@ -22,7 +22,7 @@ SinusoidalModel<T>::SinusoidalModel(Index n_fft, Index hop_length)
       bins_(n_fft / 2 + 1),
       bin_frequencies_(padded<T>(bins_)),
       bin_advances_(padded<T>(bins_)),
-      result_(padded<T>(bins_) + lanes<Vec<T>>),
+      results_(2, bins_ + lanes<Vec<T>>),
       peaks_(peak_rows, bins_ / 2 + 1 + lanes<Vec<T>>) {
   // Whole turns are dropped in integers: in float32 they would use up half the digits.
   const Index step = hop_length % n_fft;
@@ -44,7 +44,37 @@ const T* SinusoidalModel<T>::advances(const T* magnitudes) noexcept {
 }
 
 template <class T>
-Index SinusoidalModel<T>::find_peaks(const T* magnitudes) noexcept {
+Spectrum<T> SinusoidalModel<T>::rotations(const T* magnitudes) noexcept {
+  const auto to_phasors = [](const T* turns, Index count, Spectrum<T> phasors) {
+    for (Index i = 0; i < count; i += lanes<Vec<T>>) {
+      store(phasors + i, phasor(wrapped(load(turns + i)) * radians_per_turn<T>));
+    }
+  };
+  const Spectrum<T> result{results_[0], results_[1]};
+  find_peaks(magnitudes);
+  if (peak_count_ == 0) {
+    to_phasors(bin_advances_.data(), bins_, result);
+    return result;
+  }
+  refine_peaks();
+  const T *bins = peaks_[bin], *offsets = peaks_[offset], per_bin = T(hop_length_) / T(n_fft_);
+  const Spectrum<T> at_peaks{peaks_[peak_cosine], peaks_[peak_sine]};
+  T* turns = at_peaks.re;
+  for (Index p = 0; p < peak_count_; ++p) {
+    turns[p] = bin_advances_[static_cast<Index>(bins[p])] + offsets[p] * per_bin;
+  }
+  to_phasors(turns, peak_count_, at_peaks);
+  spread([=](Index p) PF_LAMBDA { return std::array{at_peaks.re[p], at_peaks.im[p]}; });
+  return result;
+}
+
+template <class T>
+std::span<const T> SinusoidalModel<T>::peak_bins() const noexcept {
+  return {peaks_[bin], static_cast<std::size_t>(peak_count_)};
+}
+
+template <class T>
+void SinusoidalModel<T>::find_peaks(const T* magnitudes) noexcept {
   using V = Vec<T>;
   V greatest(T{0});
   for_each_vector<T>(bins_, [&](Index k, Index n)
@@ -71,12 +101,13 @@ Index SinusoidalModel<T>::find_peaks(const T* magnitudes) noexcept {
       peaks_[above][count] = magnitudes[k + 1];
     }
   }
-  return count;
+  peak_count_ = count;
 }
 
 template <class T>
-void SinusoidalModel<T>::refine_peaks(Index count) noexcept {
+void SinusoidalModel<T>::refine_peaks() noexcept {
   using V = Vec<T>;
+  const Index count = peak_count_;
   const V least_ratio(std::numeric_limits<T>::min());  // keeps the log of a silent bin finite
   for (Index p = 0; p < count; p += lanes<V>) {
     const V peak = load(peaks_[height] + p), k = load(peaks_[bin] + p);
@@ -93,20 +124,30 @@ void SinusoidalModel<T>::refine_peaks(Index count) noexcept {
 template <class T>
 const T* SinusoidalModel<T>::evaluate(const T* magnitudes, const Buffer<T>& at_bin,
                                       T per_bin) noexcept {
-  const Index count = find_peaks(magnitudes);
-  if (count == 0) return at_bin.data();
-  refine_peaks(count);
-  T* result = result_.data();
-  const T *bins = peaks_[bin], *offsets = peaks_[offset], *last_bins = peaks_[last_bin];
-  for (Index p = 0, k = 0; p < count; ++p) {
-    const Vec<T> value(at_bin[static_cast<Index>(bins[p])] + offsets[p] * per_bin);
+  find_peaks(magnitudes);
+  if (peak_count_ == 0) return at_bin.data();
+  refine_peaks();
+  const T *bins = peaks_[bin], *offsets = peaks_[offset], *values = at_bin.data();
+  spread([=](Index p) PF_LAMBDA {
+    return std::array{values[static_cast<Index>(bins[p])] + offsets[p] * per_bin};
+  });
+  return results_[0];
+}
+
+template <class T>
+template <class ValuesOf>
+PF_INLINE void SinusoidalModel<T>::spread(const ValuesOf& values_of) noexcept {
+  T* const rows[] = {results_[0], results_[1]};
+  const T* last_bins = peaks_[last_bin];
+  for (Index p = 0, k = 0, count = peak_count_; p < count; ++p) {
+    const auto values = values_of(p);
     const auto last = static_cast<Index>(last_bins[p]);
     do {  // what a whole vector writes past the last bin, the next peak overwrites
-      store(result + k, value);
+      unroll<std::tuple_size_v<decltype(values)>>(
+          [&](auto i) PF_LAMBDA { store(rows[i] + k, Vec<T>(values[i])); });
     } while ((k += lanes<Vec<T>>) <= last);
     k = last + 1;
   }
-  return result;
 }
 
 template class SinusoidalModel<float>;

@@ -1,4 +1,4 @@
-"""The sinusoidal phase model."""
+"""The sinusoidal phase model, the onsets at which it fails, and how well it fits."""
 
 from __future__ import annotations
 
@@ -8,15 +8,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from phasefast._core import kernels
+from phasefast._phase.von_mises import concentration
 from phasefast._runtime.arrays import (
+    REAL,
     Array,
     as_array,
     as_magnitude,
     as_real,
+    as_spectrogram,
     broadcast,
     check_values,
 )
-from phasefast._runtime.layout import empty_spectrogram, spectrogram_rows
+from phasefast._runtime.layout import empty_spectrogram, signal_rows, spectrogram_rows
 from phasefast._runtime.threads import get_num_threads
 from phasefast._transform.framing import Framing, FramingOptions
 
@@ -96,6 +99,81 @@ def sinusoidal_phase(
         get_num_threads(),
     )
     return result
+
+
+def detect_onsets(magnitude: ArrayLike) -> Array:
+    """The frames in which a source starts something new, as `pu_iter` finds them.
+
+    A frame is an onset if the rises in magnitude since the frame before hold over a fifth of its
+    energy. No later frame is looked at, so an attack may mark two or three frames in a row. Silence
+    is taken to come before the first frame.
+
+    Parameters
+    ----------
+    magnitude : (..., bins, frames), not negative
+
+    Returns
+    -------
+    (..., frames), boolean
+
+    Examples
+    --------
+    >>> magnitude = np.outer([0, 1, 0], [0.0, 1.0, 0.7, 0.5, 2.0, 1.4])  # a note, struck twice
+    >>> np.flatnonzero(pf.detect_onsets(magnitude))
+    array([1, 4])
+    """
+    magnitude, _ = magnitude_arguments(magnitude, {})
+    onsets = np.empty((*magnitude.shape[:-2], magnitude.shape[-1]), bool)
+    kernels[magnitude.dtype].detect_onsets(
+        spectrogram_rows(magnitude), signal_rows(onsets), get_num_threads()
+    )
+    return onsets
+
+
+def phase_concentration(spectrogram: ArrayLike, **framing: Unpack[FramingOptions]) -> Array:
+    """How closely a signal's phase follows the sinusoidal model, as a von Mises kappa.
+
+    Each phase at a peak or beside one is predicted from the frame before, and kappa is the
+    maximum-likelihood concentration of the errors: 0 if they are uniform or there are no peaks, and
+    about one over their variance if they are small. It is at most a million. Frames overlap, so
+    even noise scores above 0: compare signals under one framing.
+
+    Parameters
+    ----------
+    spectrogram : a complex STFT `(..., bins, frames)`
+    **framing : as given to `stft`
+
+    Returns
+    -------
+    (...)
+
+    Examples
+    --------
+    >>> tone, noise = np.sin(0.3 * np.arange(44100)), np.random.default_rng(0).random(44100) - 0.5
+    >>> kappas = pf.phase_concentration(pf.stft([tone, noise]))
+    >>> bool(kappas[0] > 3 * kappas[1])
+    True
+    """
+    spectrogram, frames = spectrogram_arguments(spectrogram, framing)
+    agreement = np.empty(spectrogram.shape[:-2])
+    kernels[spectrogram.dtype].sinusoidal_agreement(
+        frames.plan(spectrogram.dtype),
+        spectrogram_rows(spectrogram),
+        agreement.reshape(-1),
+        get_num_threads(),
+    )
+    return concentration(agreement).astype(REAL[spectrogram.dtype])
+
+
+def spectrogram_arguments(spectrogram: ArrayLike, options: FramingOptions) -> tuple[Array, Framing]:
+    spectrogram = as_spectrogram("spectrogram", spectrogram)
+    if spectrogram.dtype.kind != "c":
+        raise TypeError(
+            f"spectrogram has dtype {spectrogram.dtype} and so no phase; pass a complex STFT"
+        )
+    framing = Framing.of_spectrogram("spectrogram", spectrogram.shape, options)
+    check_values("spectrogram", spectrogram, growth=8)
+    return spectrogram, framing
 
 
 def magnitude_arguments(magnitude: ArrayLike, options: FramingOptions) -> tuple[Array, Framing]:

@@ -14,9 +14,11 @@ from phasefast._runtime.arrays import (
     COMPLEX,
     REAL,
     Array,
+    as_array,
     as_inexact,
     as_spectrogram,
     as_waveform,
+    broadcast,
     check_values,
 )
 from phasefast._runtime.layout import (
@@ -98,6 +100,31 @@ class Problem:
     def frames(self) -> int:
         return int(self.given[0].shape[-1])
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """`(sources, ..., bins, frames)`, the residual included."""
+        return (len(self.given) + self.residual, *self.given[0].shape)
+
+    def as_onsets(self, onsets: ArrayLike | None) -> Array | None:
+        """`(sources, ..., frames)`, boolean."""
+        if onsets is None:
+            return None
+        onsets = as_array("onsets", onsets)
+        if onsets.dtype != bool:
+            raise TypeError(
+                f"onsets must be a boolean mask over the frames, but has dtype {onsets.dtype}; "
+                "for frame numbers, pass np.isin(np.arange(frames), onsets)"
+            )
+        return self.for_each_source("onsets", onsets, (self.frames,), "frames")
+
+    def for_each_source(self, name: str, array: Array, last: tuple[int, ...], axes: str) -> Array:
+        """Broadcasts an array that has its sources where the caller's magnitudes have them."""
+        count, *leading = self.shape[:-2]
+        leading.insert(self.source_axis, count)
+        meaning = "(sources, ...," if self.source_axis == 0 else "(..., sources, ...,"
+        meaning += f" {axes}){' with the residual source' if self.residual else ''}"
+        return np.moveaxis(broadcast(name, array, (*leading, *last), meaning), self.source_axis, 0)
+
     def solve(self, method: Callable[[SeparationPlan], None]) -> Array:
         """Has a kernel fill the sources."""
         dtype = self.mixture.dtype
@@ -118,6 +145,11 @@ class Problem:
         if self.padding:
             sources = np.ascontiguousarray(sources[..., self.padding : -self.padding])
         return np.moveaxis(sources, 0, self.source_axis) if self.source_axis else sources
+
+
+def onset_rows(onsets: Array | None) -> list[Array]:
+    """As the kernels take them."""
+    return [] if onsets is None else [signal_rows(marks) for marks in onsets]
 
 
 def _as_sources(magnitudes: Any, source_axis: int) -> tuple[list[Array], int]:

@@ -26,15 +26,29 @@ def observe(problem: Problem) -> tuple[Array, Array, Array | None]:
     return X, V, estimates
 
 
+def signal_length(problem: Problem) -> int:
+    """The mixture's, or for an STFT that of the longest signal that has its frames."""
+    if problem.is_stft:
+        return problem.framing.shortest_length(problem.frames) + problem.framing.hop_length - 1
+    return int(problem.mixture.shape[-1])
+
+
 def mix(sources: Array, mixture: Array, shares: Array | float) -> Array:
     """Gives each source its share of what they leave of the mixture."""
     mixed: Array = sources + shares * (mixture - sources.sum(0))
     return mixed
 
 
-def finish(problem: Problem, spectra: Array) -> Array:
-    """The caller's result, from spectra that sum to the mixture's."""
+def finish(problem: Problem, spectra: Array, *, sum_to_mixture: bool = True) -> Array:
+    """The caller's result, from the sources' spectra."""
     if problem.is_stft:
         return problem.deliver(spectra.swapaxes(-1, -2))
     signals = synthesize(spectra, problem.framing, problem.mixture.shape[-1], weak=WEAK_FOR_SOURCES)
-    return problem.deliver(mix(signals, problem.mixture, power_shares(signals)))
+    if sum_to_mixture:
+        signals = mix(signals, problem.mixture, power_shares(signals))
+    return problem.deliver(signals)
+
+
+def wiener_filter(X: Array, V: Array, estimates: Array | None) -> Array:
+    shares = power_shares(V)
+    return shares * X if estimates is None else mix(estimates, X, shares)
