@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike
 
 from phasefast._core import kernels
 from phasefast._runtime.arrays import (
-    COMPLEX,
     REAL,
     Array,
     as_array,
@@ -74,11 +73,11 @@ class Problem:
             )
         framing.check_invertible()
 
-        real = np.result_type(*(REAL[array.dtype] for array in (mixture, *given)))
-        mixture, *given = (
-            array.astype(COMPLEX[real] if array.dtype.kind == "c" else real, copy=False)
-            for array in (mixture, *given)
-        )
+        if len({REAL[array.dtype] for array in (mixture, *given)}) > 1:
+            mixture, *given = (
+                array.astype(np.promote_types(array.dtype, np.float64), copy=False)
+                for array in (mixture, *given)
+            )
         growth = 16 * framing.n_fft * (len(given) + 1)
         check_values("mixture", mixture, growth=growth)
         for j, source in enumerate(given):
@@ -129,15 +128,17 @@ class Problem:
         """Has a kernel fill the sources."""
         dtype = self.mixture.dtype
         shape = (len(self.given) + self.residual, *self.mixture.shape)
+        as_rows: Callable[[Array], Array]
         if self.is_stft:
             sources = empty_spectrogram(shape, dtype)
-            mixture, outputs = contiguous_frames(self.mixture), map(spectrogram_rows, sources)
+            mixture, as_rows = contiguous_frames(self.mixture), spectrogram_rows
         else:
             sources = np.empty(shape, dtype)
-            mixture, outputs = signal_rows(self.mixture), map(signal_rows, sources)
+            mixture, as_rows = signal_rows(self.mixture), signal_rows
         given = [contiguous_frames(source) for source in self.given]
+        outputs = [as_rows(sources[j]) for j in range(len(sources))]
         plan = self.framing.plan(dtype)
-        method(kernels[dtype].Separation(plan, mixture, given, self.residual, list(outputs)))
+        method(kernels[dtype].Separation(plan, mixture, given, self.residual, outputs))
         return self.deliver(sources)
 
     def deliver(self, sources: Array) -> Array:
@@ -166,7 +167,8 @@ def _as_sources(magnitudes: Any, source_axis: int) -> tuple[list[Array], int]:
                 f"source_axis is axis {source_axis} of magnitudes, which has shape "
                 f"{stacked.shape}, but the last two axes are bins and frames"
             )
-        given = list(np.moveaxis(stacked, source_axis, 0) if source_axis else stacked)
+        stacked = np.moveaxis(stacked, source_axis, 0) if source_axis else stacked
+        given = [stacked[j] for j in range(len(stacked))]
     if not given:
         raise ValueError("magnitudes is empty; pass a spectrogram for each source")
     for j, source in enumerate(given):
