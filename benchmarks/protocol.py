@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +23,8 @@ class MixtureSet:
     framing: dict[str, int]
     rate: int
     stems: list[NDArray[np.float32]]  #: for each mixture, `(sources, samples)`
+    #: The mixtures that have two channels, as `(sources, 2, samples)`.
+    stereo: list[NDArray[np.float32]] = field(default_factory=list)
 
 
 def audio_files(folder: Path) -> list[Path]:
@@ -33,8 +35,10 @@ def audio_files(folder: Path) -> list[Path]:
     )
 
 
-def excerpts(paths: list[Path], start: float, seconds: float) -> tuple[NDArray[np.float32], int]:
-    """`(files, samples)` in mono, and the sample rate."""
+def excerpts(
+    paths: list[Path], start: float, seconds: float, mono: bool = True
+) -> tuple[NDArray[np.float32], int]:
+    """`(files, samples)` in mono, or else `(files, channels, samples)`; and the sample rate."""
     rate = soundfile.info(paths[0]).samplerate
     clips = []
     for path in paths:
@@ -43,7 +47,7 @@ def excerpts(paths: list[Path], start: float, seconds: float) -> tuple[NDArray[n
         )
         if its_rate != rate or len(clip) < round(seconds * rate):
             raise SystemExit(f"{path} must be at {rate} Hz and last {start + seconds:g} s")
-        clips.append(clip.mean(1))
+        clips.append(clip.mean(1) if mono else clip.T)
     return np.array(clips), rate
 
 
@@ -53,7 +57,7 @@ def mixture_sets(root: Path, later: float = 0) -> Iterator[MixtureSet]:
     A folder with files named f* and m* is speech: the i-th of each are mixed at equal level. Any
     other folder with two or more audio files, a file named "mixture" apart, is a song's stems.
     """
-    pairs, songs = [], []
+    pairs, songs, stereo = [], [], []
     for folder in sorted({root, *(path for path in root.rglob("*") if path.is_dir())}):
         paths = [path for path in audio_files(folder) if path.stem != "mixture"]
         female, male = ([path for path in paths if path.name[0] == sex] for sex in "fm")
@@ -63,6 +67,8 @@ def mixture_sets(root: Path, later: float = 0) -> Iterator[MixtureSet]:
             ]
         elif len(paths) > 1:
             songs.append(excerpts(paths, 1 + later, 4))
+            if all(soundfile.info(path).channels == 2 for path in paths):
+                stereo.append(excerpts(paths, 1 + later, 4, mono=False)[0])
     if pairs:
         stems = [two / np.sqrt((two**2).mean(1, keepdims=True)) for two, _ in pairs]
         for name, win_length in (("low-latency", 256), ("speech", 512)):
@@ -70,13 +76,20 @@ def mixture_sets(root: Path, later: float = 0) -> Iterator[MixtureSet]:
             yield MixtureSet(name, framing, pairs[0][1], stems)
     if songs:
         framing = {"n_fft": 4096, "win_length": 4096, "hop_length": 1024}
-        yield MixtureSet("music", framing, songs[0][1], [stems for stems, _ in songs])
+        yield MixtureSet("music", framing, songs[0][1], [stems for stems, _ in songs], stereo)
 
 
 def magnitudes(
-    kind: str, stems: NDArray[np.float32], framing: dict[str, int], rng: np.random.Generator
+    kind: str,
+    stems: NDArray[np.float32],
+    framing: dict[str, int],
+    rng: np.random.Generator,
+    same_in_channels: bool = False,
 ) -> NDArray[np.float32]:
-    """The sources' magnitudes: "exact", "noisy" by 3 dB, or as from a softmax "mask"."""
+    """The sources' magnitudes: "exact", "noisy" by 3 dB, or as from a softmax "mask".
+
+    With `same_in_channels`, both channels of stereo stems get the errors of the first.
+    """
     spectra = pf.stft(stems, **framing)
     exact = np.abs(spectra)
     if kind == "exact":
@@ -87,6 +100,8 @@ def magnitudes(
 
     error = smoothed(rng.standard_normal(exact.shape, np.float32), 1.5, 1)
     gain = 10 ** (3 * error / error.std() / 20)
+    if same_in_channels:
+        gain = gain[:, :1]
     if kind == "noisy":
         return exact * gain
     weights = smoothed(exact, 1, 0.7) * gain
