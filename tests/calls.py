@@ -64,4 +64,9 @@ CALLS = {
     "misi-magnitudes": of_magnitudes(pf.misi),
     "online_misi-mixture": of_mixture(pf.online_misi),
     "online_misi-magnitudes": of_magnitudes(pf.online_misi),
+    "wiener": of_mixture(pf.wiener),
+    "anisotropic_wiener": of_magnitudes(pf.anisotropic_wiener),
+    "consistent_wiener": of_mixture(lambda x, V: pf.consistent_wiener(x, V, n_iter=3)),
+    "pu_iter": of_magnitudes(lambda X, V, **options: pf.pu_iter(X, V, n_iter=3, **options)),
+    "detect_onsets": Call(magnitude, lambda V: np.float32(pf.detect_onsets(V)), degree=0),
 }

@@ -5,10 +5,17 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from phasefast._phase.griffinlim import griffinlim
-from phasefast._phase.sinusoidal import sinusoidal_frequencies, sinusoidal_phase
+from phasefast._phase.sinusoidal import (
+    detect_onsets,
+    phase_concentration,
+    sinusoidal_frequencies,
+    sinusoidal_phase,
+)
 from phasefast._runtime.config import __version__, show_config
 from phasefast._runtime.threads import get_num_threads, set_num_threads
 from phasefast._separation.misi import misi, online_misi
+from phasefast._separation.pu_iter import pu_iter
+from phasefast._separation.wiener import anisotropic_wiener, consistent_wiener, wiener
 from phasefast._transform.rotation import hilbert, rotate
 from phasefast._transform.stft import istft, stft
 
@@ -17,6 +24,9 @@ if TYPE_CHECKING:
 
 __all__ = [
     "__version__",
+    "anisotropic_wiener",
+    "consistent_wiener",
+    "detect_onsets",
     "get_num_threads",
     "griffinlim",
     "hilbert",
@@ -24,6 +34,8 @@ __all__ = [
     "metrics",
     "misi",
     "online_misi",
+    "phase_concentration",
+    "pu_iter",
     "reference",
     "rotate",
     "set_num_threads",
@@ -32,6 +44,7 @@ __all__ = [
     "sinusoidal_phase",
     "stft",
     "stream",
+    "wiener",
 ]
 
 _SUBMODULES = ("metrics", "reference", "stream")

@@ -19,6 +19,8 @@ def test_frames_cost_no_allocations(isa, allocation_counter):
             before = allocations()
             pf.istft(pf.stft(x, n_fft=n_fft), n_fft=n_fft)
             pf.online_misi(x, V, n_fft=n_fft, init="sinusoidal")
+            pf.anisotropic_wiener(x, V, n_fft=n_fft)
+            pf.pu_iter(x, V, n_fft=n_fft, n_iter=2)
             return allocations() - before
         for n_fft in (400, 512, 1021, 1616, 441):
             count(5000, n_fft)

@@ -70,6 +70,7 @@ def test_settings():
         lambda x, V: pf.griffinlim(V, n_iter=10**9),
         lambda x, V: pf.misi(x, V, n_iter=10**9),
         lambda x, V: pf.online_misi(x, V, n_iter=10**9),
+        lambda x, V: pf.pu_iter(x, V, n_iter=10**9),
     ],
 )
 def test_ctrl_c_stops_a_call_that_would_never_end(threads, endless):

@@ -66,4 +66,7 @@ using SeparationClass = py::class_<BoundSeparation<T>>;
 template <class T>
 void bind_misi(SeparationClass<T>& separation);
 
+template <class T>
+void bind_phase_models(py::module_& module, SeparationClass<T>& separation);
+
 }  // namespace phasefast

@@ -4,7 +4,7 @@
 #include "separation/misi_rule.hpp"
 #include "separation/offline.hpp"
 #include "separation/online_misi.hpp"
-#include "transform/stft.hpp"
+#include "separation/traces.hpp"
 
 namespace phasefast {
 namespace {
@@ -53,14 +53,7 @@ void misi(Job& job, const Separation<T>& problem, Index n_iter, bool classic,
           const Progress& progress) {
   const Framing<T>& framing = problem.framing;
   Buffer<T> inverted;
-  const Signals<const T> mixture = problem.waveform ? *problem.waveform : [&] {
-    // The signal's length is unknown, so take the longest that has these frames.
-    const Index length = framing.shortest_length(problem.frames + 1) - 1;
-    inverted = Buffer<T>::uninitialized(problem.rows * length);
-    const Signals<T> signals{inverted.data(), problem.rows, length, length};
-    istft(job, framing, *problem.stft, signals, false);
-    return Signals<const T>(signals);
-  }();
+  const Signals<const T> mixture = mixture_waveforms(job, problem, inverted);
 
   Sweep<T> sweep{.framing = framing,
                  .rows = problem.rows,
@@ -96,18 +89,13 @@ void misi(Job& job, const Separation<T>& problem, Index n_iter, bool classic,
 template <class T>
 void online_misi(Job& job, const Separation<T>& problem, OnlineMisiSettings settings,
                  const Progress& progress) {
-  const Index traced = progress ? settings.n_iter : 0;
-  std::vector<std::vector<Mismatch>> traces(problem.rows, std::vector<Mismatch>(traced));
+  Traces traces(progress, problem.rows, settings.n_iter);
   separate_frame_by_frame<T>(job, problem, [&](Index row) {
     auto processor = std::make_unique<OnlineMisi<T>>(problem.framing, problem.sources(), settings);
     processor->attach(job, traces[row]);
     return processor;
   });
-  for (Index i = 0; i < traced; ++i) {
-    Mismatch sum;
-    for (const auto& trace : traces) sum = sum + trace[i];
-    progress(i, sum.spectral_convergence());
-  }
+  traces.report();
 }
 
 #define PF_INSTANTIATE(T)                                                       \

@@ -2,6 +2,7 @@
 
 #include "separation/mixing.hpp"
 #include "transform/analysis.hpp"
+#include "transform/stft.hpp"
 
 namespace phasefast {
 namespace {
@@ -79,13 +80,26 @@ void read_frame(const Separation<T>& problem, Index row, Index t, Spectrum<T> an
 }
 
 template <class T>
+Signals<const T> mixture_waveforms(Job& job, const Separation<T>& problem, Buffer<T>& storage) {
+  if (problem.waveform) return *problem.waveform;
+  // The signal's length is unknown, so take the longest that has these frames.
+  const Framing<T>& framing = problem.framing;
+  const Index length = framing.shortest_length(problem.frames + 1) - 1;
+  storage = Buffer<T>::uninitialized(problem.rows * length);
+  const Signals<T> signals{storage.data(), problem.rows, length, length};
+  istft(job, framing, *problem.stft, signals, false);
+  return signals;
+}
+
+template <class T>
 void write_sources(Job& job, const Separation<T>& problem, Sweep<T> sweep,
-                   const std::function<FrameRule<T>()>& make_rule) {
+                   const std::function<FrameRule<T>()>& make_rule, bool sum_to_mixture) {
   if (problem.waveform) {
     sweep.outputs = problem.source_waveforms;
     sweep.weak_coverage = weak_for_sources;
     sweep.run(job, make_rule);
-    return mix_waveforms(job, problem);
+    if (sum_to_mixture) mix_waveforms(job, problem);
+    return;
   }
   sweep.run(job, [&]() -> FrameRule<T> {
     return [&, rule = make_rule()](Index row, Index t, SpectrumSpan<T> sources) {
@@ -100,29 +114,32 @@ void write_sources(Job& job, const Separation<T>& problem, Sweep<T> sweep,
 template <class T>
 void separate_frame_by_frame(
     Job& job, const Separation<T>& problem,
-    const std::function<std::unique_ptr<FrameProcessor<T>>(Index row)>& make_processor) {
+    const std::function<std::unique_ptr<FrameProcessor<T>>(Index row)>& make_processor,
+    bool sum_to_mixture) {
   const Sweep<T> sweep{.framing = problem.framing,
                        .rows = problem.rows,
                        .frames = problem.frames,
                        .spectra = problem.sources(),
                        .in_order = true};
-  write_sources<T>(job, problem, sweep, [&]() -> FrameRule<T> {
+  const auto make_rule = [&]() -> FrameRule<T> {
     return [&, feeder = std::make_shared<Feeder<T>>(problem)](Index row, Index t,
                                                               SpectrumSpan<T> sources) {
       if (t == 0) feeder->start(make_processor(row));
       feeder->separate(row, t, sources);
     };
-  });
+  };
+  write_sources<T>(job, problem, sweep, make_rule, sum_to_mixture);
 }
 
-#define PF_INSTANTIATE(T)                                                   \
-  template void read_frame(const Separation<T>&, Index, Index, Spectrum<T>, \
-                           MixtureFrame<T>&) noexcept;                      \
-  template void write_sources(Job&, const Separation<T>&, Sweep<T>,         \
-                              const std::function<FrameRule<T>()>&);        \
-  template void separate_frame_by_frame(                                    \
-      Job&, const Separation<T>&,                                           \
-      const std::function<std::unique_ptr<FrameProcessor<T>>(Index)>&);
+#define PF_INSTANTIATE(T)                                                                          \
+  template void read_frame(const Separation<T>&, Index, Index, Spectrum<T>,                        \
+                           MixtureFrame<T>&) noexcept;                                             \
+  template void write_sources(Job&, const Separation<T>&, Sweep<T>,                                \
+                              const std::function<FrameRule<T>()>&, bool);                         \
+  template Signals<const T> mixture_waveforms(Job&, const Separation<T>&, Buffer<T>&);             \
+  template void separate_frame_by_frame(                                                           \
+      Job&, const Separation<T>&, const std::function<std::unique_ptr<FrameProcessor<T>>(Index)>&, \
+      bool);
 PF_INSTANTIATE(float)
 PF_INSTANTIATE(double)
 #undef PF_INSTANTIATE

@@ -31,6 +31,32 @@ class SeparationPlan:
         threads: int,
         /,
     ) -> None: ...
+    def wiener(self, threads: int, /) -> None: ...
+    def anisotropic_wiener(
+        self, mean: float, relation: float, onsets: list[Array], threads: int, /
+    ) -> None: ...
+    def consistent_wiener(
+        self,
+        mean: float,
+        relation: float,
+        delta: float,
+        n_iter: int,
+        onsets: list[Array],
+        callback: Callback | None,
+        threads: int,
+        /,
+    ) -> None: ...
+    def pu_iter(
+        self,
+        n_iter: int,
+        start: int,
+        seed: int,
+        onsets: list[Array],
+        phases: list[Array],
+        callback: Callback | None,
+        threads: int,
+        /,
+    ) -> None: ...
 
 class Method: ...
 
@@ -119,6 +145,10 @@ class Kernels(Protocol):
     def sinusoidal_phase(
         self, framing: FramingPlan, magnitude: Array, out: Array, keep_given: bool, threads: int, /
     ) -> None: ...
+    def sinusoidal_agreement(
+        self, framing: FramingPlan, stft: Array, out: Array, threads: int, /
+    ) -> None: ...
+    def detect_onsets(self, magnitude: Array, out: Array, threads: int, /) -> None: ...
     def griffinlim(
         self,
         framing: FramingPlan,

@@ -4,21 +4,30 @@ Each function takes the same arguments as its namesake in `phasefast`, and share
 Inside this package spectra are `(..., frames, bins)`, the order in which numpy is fastest.
 """
 
+from phasefast.reference._concentration import phase_concentration
 from phasefast.reference._misi import misi, online_misi
 from phasefast.reference._noise_tracker import NoiseTracker
 from phasefast.reference._phase import griffinlim, sinusoidal_frequencies, sinusoidal_phase
+from phasefast.reference._pu_iter import detect_onsets, pu_iter
 from phasefast.reference._rotation import hilbert, rotate
 from phasefast.reference._transform import istft, stft
+from phasefast.reference._wiener import anisotropic_wiener, consistent_wiener, wiener
 
 __all__ = [
     "NoiseTracker",
+    "anisotropic_wiener",
+    "consistent_wiener",
+    "detect_onsets",
     "griffinlim",
     "hilbert",
     "istft",
     "misi",
     "online_misi",
+    "phase_concentration",
+    "pu_iter",
     "rotate",
     "sinusoidal_frequencies",
     "sinusoidal_phase",
     "stft",
+    "wiener",
 ]

@@ -21,7 +21,7 @@ from phasefast.reference._elementwise import (
     spectral_convergence,
     with_magnitude,
 )
-from phasefast.reference._mixing import finish, mix, observe
+from phasefast.reference._mixing import finish, mix, observe, signal_length, wiener_filter
 from phasefast.reference._phase import advances
 from phasefast.reference._transform import analyze, frame_window, overlap_add, split, synthesize
 
@@ -49,9 +49,7 @@ def misi(
     callback = as_callback(callback)
     problem = Problem.of(mixture, magnitudes, residual, source_axis, framing)
     X, V, estimates = observe(problem)
-    frames, length = problem.framing, problem.mixture.shape[-1]
-    if problem.is_stft:  # the longest signal that has these frames
-        length = frames.shortest_length(problem.frames) + frames.hop_length - 1
+    frames, length = problem.framing, signal_length(problem)
 
     Y, previous = _start(X, V, estimates, classic), None
     for i in range(n_iter):
@@ -99,8 +97,7 @@ def online_misi(
 def _start(X: Array, V: Array, estimates: Array | None, classic: bool) -> Array:
     if classic:
         return mix(with_magnitude(X, V) if estimates is None else estimates, X, 1 / len(V))
-    wiener = power_shares(V)
-    return wiener * X if estimates is None else mix(estimates, X, wiener)
+    return wiener_filter(X, V, estimates)
 
 
 def _step(Z: Array, X: Array, V: Array, classic: bool, *, last: bool = False) -> Array:

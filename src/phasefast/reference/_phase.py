@@ -60,13 +60,26 @@ def advances(magnitudes: Array, framing: Framing) -> Array:
     return fit_sinusoids(magnitudes) * (framing.hop_length / framing.n_fft)
 
 
+def rotations(magnitudes: Array, framing: Framing) -> Array:
+    """The same as unit phasors, in the precision of the magnitudes."""
+    turns = advances(magnitudes, framing)
+    return phasor((turns - np.rint(turns)).astype(magnitudes.dtype) * (2 * np.pi))
+
+
+def is_peak(magnitudes: Array) -> Array:
+    """For each bin but the first and the last."""
+    below, middle, above = magnitudes[..., :-2], magnitudes[..., 1:-1], magnitudes[..., 2:]
+    floor = PEAK_FLOOR * magnitudes.max(-1, keepdims=True)
+    peaks: Array = (middle > below) & (middle >= above) & (middle > floor)
+    return peaks
+
+
 def fit_sinusoids(magnitudes: Array) -> Array:
     """For each bin, the frequency of the peak that rules it, in bins, as float64."""
     bins = magnitudes.shape[-1]
     frames = magnitudes.reshape(-1, bins)
     below, middle, above = frames[:, :-2], frames[:, 1:-1], frames[:, 2:]
-    floor = PEAK_FLOOR * frames.max(-1, keepdims=True)
-    t, k = np.nonzero((middle > below) & (middle >= above) & (middle > floor))
+    t, k = np.nonzero(is_peak(frames))
     height = middle[t, k]
 
     least = np.finfo(frames.dtype).tiny  # keeps the log of a silent bin finite
