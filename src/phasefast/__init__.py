@@ -6,10 +6,17 @@ from typing import TYPE_CHECKING
 
 from phasefast._patch import patch_librosa
 from phasefast._phase.griffinlim import griffinlim
-from phasefast._phase.sinusoidal import sinusoidal_frequencies, sinusoidal_phase
+from phasefast._phase.sinusoidal import (
+    detect_onsets,
+    phase_concentration,
+    sinusoidal_frequencies,
+    sinusoidal_phase,
+)
 from phasefast._runtime.config import __version__, show_config
 from phasefast._runtime.threads import get_num_threads, set_num_threads
 from phasefast._separation.misi import misi, online_misi
+from phasefast._separation.pu_iter import pu_iter
+from phasefast._separation.wiener import anisotropic_wiener, consistent_wiener, wiener
 from phasefast._transform.augmentation import RandomRotation
 from phasefast._transform.rotation import hilbert, min_peak_angle, rotate
 from phasefast._transform.stft import istft, stft
@@ -21,6 +28,9 @@ if TYPE_CHECKING:
 __all__ = [
     "RandomRotation",
     "__version__",
+    "anisotropic_wiener",
+    "consistent_wiener",
+    "detect_onsets",
     "get_num_threads",
     "griffinlim",
     "hilbert",
@@ -30,6 +40,8 @@ __all__ = [
     "misi",
     "online_misi",
     "patch_librosa",
+    "phase_concentration",
+    "pu_iter",
     "reference",
     "rotate",
     "set_num_threads",
@@ -38,6 +50,7 @@ __all__ = [
     "sinusoidal_phase",
     "stft",
     "stream",
+    "wiener",
 ]
 
 # torch is not in __all__, so that `from phasefast import *` neither needs nor shadows PyTorch.
