@@ -1,0 +1,105 @@
+"""How far a spectrogram is from a target magnitude, and from being any signal's STFT."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from phasefast._runtime.arrays import Array, as_inexact, as_spectrogram, as_waveform, check_values
+from phasefast._transform.framing import TRANSPOSE_ADVICE, Framing, FramingOptions
+from phasefast.reference._elementwise import ratio
+from phasefast.reference._transform import analyze, synthesize
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+def spectral_convergence(
+    reference: ArrayLike, estimate: ArrayLike, **framing: Unpack[FramingOptions]
+) -> Array:
+    """The relative error of a magnitude, `norm(|S| - V) / norm(V)`, in dB. Lower is better.
+
+    Parameters
+    ----------
+    reference : the target V, `(..., bins, frames)`, not silent; magnitudes, or complex
+    estimate : a waveform `(..., samples)`, or a spectrogram S of the reference's shape
+    **framing : as given to `stft` for the reference
+
+    Returns
+    -------
+    (...), float64
+
+    Examples
+    --------
+    >>> y = np.sin(0.1 * np.arange(8000))
+    >>> print(pf.metrics.spectral_convergence(abs(pf.stft(y, n_fft=512)), 0.9 * y).round(1))
+    -20.0
+    """
+    target = _magnitude("reference", reference)
+    frames = Framing.of_spectrogram("reference", target.shape, framing)
+    if not target.any((-2, -1)).all():
+        raise ValueError("reference has a silent spectrogram, which has no relative error")
+    estimate = as_inexact("estimate", estimate)
+    given = f"estimate has shape {estimate.shape}"
+    if estimate.ndim == target.ndim - 1 and estimate.dtype.kind == "f":
+        signal = as_waveform("estimate", estimate)
+        frames.check_signal("estimate", signal.shape[-1])
+        check_values("estimate", signal, growth=frames.n_fft)
+        estimate = analyze(signal, frames).swapaxes(-1, -2)
+        given += f", whose STFT with hop_length={frames.hop_length} has {estimate.shape}"
+    if estimate.shape != target.shape:
+        advice = TRANSPOSE_ADVICE if estimate.shape[-2:] == target.shape[:-3:-1] else ""
+        raise ValueError(f"{given}, but reference has shape {target.shape}{advice}")
+    return _relative_level(_magnitude("estimate", estimate) - target, target, frames.n_fft)
+
+
+def inconsistency(spectrogram: ArrayLike, **framing: Unpack[FramingOptions]) -> Array:
+    """How much of a spectrogram no signal has, `norm(S - stft(istft(S))) / norm(S)`, in dB.
+
+    A true STFT leaves only rounding, and silence scores `-inf`. The signal is the longest that has
+    these frames, and its edges are not damped.
+
+    Parameters
+    ----------
+    spectrogram : (..., bins, frames), complex
+    **framing : as given to `stft`
+
+    Returns
+    -------
+    (...), float64
+
+    Examples
+    --------
+    >>> S = pf.stft(np.random.default_rng(0).standard_normal(8000), n_fft=512)
+    >>> bool(pf.metrics.inconsistency(S) < -200), bool(pf.metrics.inconsistency(abs(S) + 0j) > -3)
+    (True, True)
+    """
+    spectra = as_spectrogram("spectrogram", spectrogram)
+    frames = Framing.of_spectrogram("spectrogram", spectra.shape, framing)
+    frames.check_invertible()
+    check_values("spectrogram", spectra, growth=8 * frames.n_fft)
+    if frames.pad_mode != "constant":  # the padding is then a part of the signal
+        frames = frames.with_options(center=False)
+    length = frames.shortest_length(spectra.shape[-1]) + frames.hop_length - 1
+    signal = synthesize(spectra.swapaxes(-1, -2), frames, length)
+    error = spectra - analyze(signal, frames).swapaxes(-1, -2)
+    return _relative_level(np.abs(error), np.abs(spectra), frames.n_fft)
+
+
+def _magnitude(name: str, value: ArrayLike) -> Array:
+    spectra = as_spectrogram(name, value)
+    check_values(name, spectra, growth=2, magnitude=spectra.dtype.kind == "f")
+    return np.abs(spectra)
+
+
+def _relative_level(error: Array, whole: Array, n_fft: int) -> Array:
+    """Sums over both halves of the FFT, the norm in which the inverse STFT is a projection."""
+    bins = np.arange(whole.shape[-2])
+    weights = np.where((bins == 0) | (2 * bins == n_fft), 1.0, 2.0)
+    peak = whole.max((-2, -1), keepdims=True).astype(np.float64)
+    part, total = ((ratio(values, peak) ** 2).sum(-1) @ weights for values in (error, whole))
+    with np.errstate(divide="ignore"):
+        level: Array = 10 * np.log10(ratio(part, total))
+    return level
