@@ -1,0 +1,48 @@
+"""MISI on beta-divergences."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from numpy.typing import ArrayLike
+
+from phasefast._phase.divergence import Descent
+from phasefast._runtime.arrays import Array
+from phasefast._runtime.scalars import Callback, as_callback, as_integer
+from phasefast._separation.problem import Magnitudes, Problem
+from phasefast._transform.framing import FramingOptions
+from phasefast.reference._divergence import frame_level, gradient_step
+from phasefast.reference._misi import iterate_sources, start
+from phasefast.reference._mixing import mix, observe
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+def beta_misi(
+    mixture: ArrayLike,
+    magnitudes: Magnitudes,
+    *,
+    beta: float = 1,
+    power: int = 1,
+    direction: str = "right",
+    n_iter: int = 15,
+    step: float = 1,
+    momentum: float = 0.8,
+    residual: bool = False,
+    source_axis: int = 0,
+    callback: Callback | None = None,
+    **framing: Unpack[FramingOptions],
+) -> Array:
+    """`phasefast.beta_misi` in numpy."""
+    descent = Descent.of(beta, power, direction, step, momentum)
+    n_iter, callback = as_integer("n_iter", n_iter, 0), as_callback(callback)
+    problem = Problem.of(mixture, magnitudes, residual, source_axis, framing)
+    X, V, estimates = observe(problem)
+    level = frame_level(V.sum(0))
+
+    def descend(Z: Array, last: bool) -> Array:
+        return mix(gradient_step(Z, V, level, descent), X, 1 / len(V))
+
+    Y = start(X, V, estimates, classic=True)
+    return iterate_sources(problem, Y, V, descend, n_iter, descent.momentum, callback)
