@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from grid import noise
 from peers import OURS, installed, torch_transforms
+from pghi_peer import pghipy_signal
 
 import phasefast as pf
 
@@ -27,6 +28,32 @@ def test_griffinlim(race, iterative_case, contender, dtype):
         return istft(spectra)
 
     race("griffinlim", case, griffinlim)
+
+
+@pytest.mark.parametrize("contender", ["phasefast", "librosa"])
+@pytest.mark.parametrize(
+    ("call", "options"), [("reconstruct", {}), ("reconstruct-2", {"n_iter": 2})]
+)
+def test_reconstruct(race, iterative_case, call, options, contender, dtype):
+    """Against what it replaces. The reference's PGHI is a Python loop, and is not timed."""
+    case = iterative_case
+    S = np.abs(pf.stft(noise(*case.shape, dtype=dtype), **case.framing))
+    if contender == "librosa":
+        griffinlim = installed("librosa").griffinlim
+        race(call, case, lambda: griffinlim(S, **case.framing))
+    else:
+        race(call, case, lambda: pf.reconstruct(S, **options, **case.framing))
+
+
+@pytest.mark.parametrize("contender", ["phasefast", "pghipy"])
+def test_pghi(race, iterative_case, contender, dtype):
+    case, length = iterative_case, iterative_case.shape[-1]
+    S = np.abs(pf.stft(noise(*case.shape, dtype=dtype), **case.framing))
+    if contender == "pghipy":
+        rows = S.reshape(-1, *S.shape[-2:])
+        race("pghi", case, lambda: [pghipy_signal(row, length, case.hop_length) for row in rows])
+    else:
+        race("pghi", case, lambda: pf.reconstruct(S, method="pghi", length=length, **case.framing))
 
 
 @pytest.mark.parametrize("contender", OURS)

@@ -1,9 +1,27 @@
 #include "bindings/bindings.hpp"
 #include "bindings/guards.hpp"
-#include "phase/griffinlim.hpp"
+#include "phase/inversion.hpp"
+#include "phase/pghi.hpp"
 #include "phase/sinusoidal.hpp"
 
 namespace phasefast {
+namespace {
+
+template <class T>
+Inversion<T> as_inversion(const Framing<T>& framing, const py::array& magnitude,
+                          const std::optional<py::array>& phase, const py::array& out) {
+  Inversion<T> problem{framing, as_spectrograms<const T>(magnitude, framing.bins), std::nullopt,
+                       as_signals<T>(out)};
+  if (phase) {
+    problem.phases = as_spectrograms<const T>(*phase, framing.bins);
+    require_same_shape(problem.magnitudes, *problem.phases);
+  }
+  require_same_rows(problem.magnitudes, problem.signals);
+  require_inverse(framing);
+  return problem;
+}
+
+}  // namespace
 
 template <class T>
 void bind_phase(py::module_& module) {
@@ -25,22 +43,31 @@ void bind_phase(py::module_& module) {
             [&](Job& job) { sinusoidal_phase(job, framing, magnitudes, phases, keep_given); });
   });
 
-  module.def("griffinlim", [](const Framing<T>& framing, const py::array& magnitude,
-                              const std::optional<py::array>& phase, Index n_iter, T momentum,
-                              const py::object& callback, const py::array& out, int threads) {
+  module.def("pghi", [](const Framing<T>& framing, const py::array& magnitude, const py::array& out,
+                        int threads) {
     const auto magnitudes = as_spectrograms<const T>(magnitude, framing.bins);
-    std::optional<Spectrograms<const T>> phases;
-    if (phase) {
-      phases = as_spectrograms<const T>(*phase, framing.bins);
-      require_same_shape(magnitudes, *phases);
-    }
-    const auto signals = as_signals<T>(out);
-    require_same_rows(magnitudes, signals);
-    require_inverse(framing);
+    const auto phases = as_spectrograms<T>(out, framing.bins);
+    require_same_shape(magnitudes, phases);
+    require(framing.n_fft <= Index{1} << 24, "a smaller FFT");
+    run_job(threads, [&](Job& job) { pghi(job, framing, magnitudes, phases); });
+  });
+
+  module.def("descend", [](const Framing<T>& framing, const py::array& magnitude,
+                           const std::optional<py::array>& phase, const py::array& out,
+                           Index n_iter, double beta, double power, bool left, double step,
+                           double momentum, const py::object& callback, int threads) {
+    const auto problem = as_inversion(framing, magnitude, phase, out);
+    const Descent descent{{beta, power, left}, step, momentum};
     const Progress progress = as_progress(callback);
-    run_job(threads, [&](Job& job) {
-      griffinlim(job, framing, magnitudes, phases, n_iter, momentum, progress, signals);
-    });
+    run_job(threads, [&](Job& job) { descend(job, problem, n_iter, descent, progress); });
+  });
+
+  module.def("admm", [](const Framing<T>& framing, const py::array& magnitude,
+                        const std::optional<py::array>& phase, const py::array& out, Index n_iter,
+                        int beta, T rho, const py::object& callback, int threads) {
+    const auto problem = as_inversion(framing, magnitude, phase, out);
+    const Progress progress = as_progress(callback);
+    run_job(threads, [&](Job& job) { admm(job, problem, n_iter, beta, rho, progress); });
   });
 }
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from phasefast._core import kernels
+from phasefast._phase.divergence import Descent
 from phasefast._runtime.arrays import REAL, Array, as_spectrogram, check_values
 from phasefast._runtime.layout import contiguous_frames, signal_rows
 from phasefast._runtime.output import Output
@@ -82,14 +83,14 @@ def griffinlim(
         S, options, n_iter, momentum, init, rng, random_state, length, dtype, callback
     )
     result = task.output.buffer(task.magnitude)
-    kernels[result.dtype].griffinlim(
+    kernels[result.dtype].descend(
         task.framing.plan(result.dtype),
         contiguous_frames(task.magnitude),
         None if task.phase is None else contiguous_frames(task.phase),
-        task.n_iter,
-        task.momentum,
-        task.callback,
         signal_rows(result),
+        task.n_iter,
+        *Descent(momentum=task.momentum),
+        task.callback,
         get_num_threads(),
     )
     return task.output.deliver(result)
@@ -121,17 +122,7 @@ class GriffinLimTask:
         callback: Callback | None,
     ) -> GriffinLimTask:
         S = as_spectrogram("S", S)
-        framing, length = inverse_framing("S", S.shape, options, length)
-        if callable(framing.pad_mode):
-            raise ValueError("pad_mode must be the name of a mode here, but is a function")
-        frames = S.shape[-1]
-        if frames > 1 and framing.frame_count(length) != frames:
-            shortest = framing.shortest_length(frames)
-            raise ValueError(
-                f"length={length} gives {framing.frame_count(length)} frames with hop_length="
-                f"{framing.hop_length}, but S has {frames}; use a length from {shortest} to "
-                f"{shortest + framing.hop_length - 1}"
-            )
+        framing, length = iteration_framing("S", S.shape, options, length)
         n_iter = as_integer("n_iter", n_iter, 0)
         momentum = as_number("momentum", momentum, 0, 100)
         as_choice("init", init, ("random", None))
@@ -152,6 +143,24 @@ class GriffinLimTask:
         return GriffinLimTask(
             magnitude, phase, framing, n_iter, momentum, as_callback(callback), output
         )
+
+
+def iteration_framing(
+    name: str, shape: tuple[int, ...], options: FramingOptions, length: int | None
+) -> tuple[Framing, int]:
+    """As `inverse_framing`, for a signal that is to be analysed into the same frames again."""
+    framing, length = inverse_framing(name, shape, options, length)
+    if callable(framing.pad_mode):
+        raise ValueError("pad_mode must be the name of a mode here, but is a function")
+    frames = shape[-1]
+    if frames > 1 and framing.frame_count(length) != frames:
+        shortest = framing.shortest_length(frames)
+        raise ValueError(
+            f"length={length} gives {framing.frame_count(length)} frames with hop_length="
+            f"{framing.hop_length}, but {name} has {frames}; use a length from {shortest} to "
+            f"{shortest + framing.hop_length - 1}"
+        )
+    return framing, length
 
 
 def _generator(rng: Seed, random_state: Seed) -> np.random.Generator | np.random.RandomState:

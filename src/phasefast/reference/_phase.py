@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -106,12 +108,30 @@ def griffinlim(
     frames, length = task.framing, task.output.shape[-1]
     target = np.ascontiguousarray(task.magnitude.swapaxes(-1, -2))
     spectra = target + 0j if task.phase is None else target * phasor(task.phase.swapaxes(-1, -2))
+    project = partial(with_magnitude, magnitude=target)
+    signal = iterate_signal(
+        spectra, target, project, frames, length, task.n_iter, task.momentum, task.callback
+    )
+    return task.output.deliver(signal)
+
+
+def iterate_signal(
+    spectra: Array,
+    target: Array,
+    step: Callable[[Array], Array],
+    framing: Framing,
+    length: int,
+    n_iter: int,
+    momentum: float,
+    callback: Callback | None,
+) -> Array:
+    """Makes `spectra` consistent and applies `step`, `n_iter` times, and returns their signal."""
     previous = None
-    for i in range(task.n_iter if length else 0):
-        signal = synthesize(spectra, frames, length)
-        if task.callback:
-            energies = mismatch(analyze(signal, frames), target, frames.n_fft)
-            task.callback(i, spectral_convergence(energies))
-        ahead = signal if previous is None else signal + task.momentum * (signal - previous)
-        spectra, previous = with_magnitude(analyze(ahead, frames), target), signal
-    return task.output.deliver(synthesize(spectra, frames, length, weak=WEAK_FOR_TRANSFORMS))
+    for i in range(n_iter if length else 0):
+        signal = synthesize(spectra, framing, length)
+        if callback:
+            energies = mismatch(analyze(signal, framing), target, framing.n_fft)
+            callback(i, spectral_convergence(energies))
+        ahead = signal if previous is None else signal + momentum * (signal - previous)
+        spectra, previous = step(analyze(ahead, framing)), signal
+    return synthesize(spectra, framing, length, weak=WEAK_FOR_TRANSFORMS)

@@ -1,0 +1,15 @@
+// Phase gradient heap integration (Prusa, Balazs and Sondergaard, 2017).
+#pragma once
+
+#include "runtime/job.hpp"
+#include "runtime/views.hpp"
+#include "transform/framing.hpp"
+
+namespace phasefast {
+
+/// Fills `phases`, in radians. Time is linear in the frames, and the scratch does not grow.
+template <class T>
+void pghi(Job& job, const Framing<T>& framing, Spectrograms<const T> magnitudes,
+          Spectrograms<T> phases);
+
+}  // namespace phasefast

@@ -1,0 +1,141 @@
+"""The best signal that we can find for a magnitude spectrogram."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from phasefast._core import kernels
+from phasefast._phase.divergence import Descent
+from phasefast._phase.griffinlim import iteration_framing
+from phasefast._runtime.arrays import Array, as_magnitude, check_values
+from phasefast._runtime.layout import contiguous_frames, empty_spectrogram, signal_rows
+from phasefast._runtime.scalars import Callback, as_callback, as_choice, as_integer, as_number
+from phasefast._runtime.threads import get_num_threads
+from phasefast._transform.framing import Framing, FramingOptions
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+METHODS = ("pghi", "griffinlim", "gradient", "admm")
+
+#: For each beta that has a proximal operator in closed form, the estimate's side.
+ADMM_DIRECTIONS = {2: "right", 1: "right", 0: "left"}
+
+
+def reconstruct(
+    magnitude: ArrayLike,
+    *,
+    method: str = "gradient",
+    n_iter: int = 32,
+    beta: float = 2,
+    power: int = 1,
+    direction: str | None = None,
+    step: float = 1.3,
+    momentum: float = 0.95,
+    rho: float = 0.3,
+    length: int | None = None,
+    callback: Callback | None = None,
+    **framing: Unpack[FramingOptions],
+) -> Array:
+    """A signal whose STFT has about this magnitude. Nothing in it is random.
+
+    Parameters
+    ----------
+    magnitude : (..., bins, frames), not negative
+    method : "pghi" integrates the phase gradient that the magnitude implies, with no iterations.
+        The others start from that: "gradient" descent, fast "griffinlim", and "admm".
+    n_iter : iterations; 2 do better than 32 from a random start
+    beta, power, direction : the divergence that "gradient" or "admm" lowers, as in `beta_misi`.
+        "admm" takes `power=1` and a `beta` of 2, of 1 on the "right" or of 0 on the "left". By
+        default the direction is the one that it takes, and otherwise "right".
+    step : for "gradient", as in `beta_misi`. With `beta=2`, a step of 1 is Griffin-Lim's.
+    momentum : for "griffinlim" and "gradient"; from 0 to 1
+    rho : the penalty of "admm". More is steadier, and slower.
+    length : the samples to return; a signal of that length must have as many frames as `magnitude`
+    callback : called as `callback(iteration, loss)`, from 0, with the spectral convergence of the
+        estimate that the iteration starts from
+    **framing : as given to `stft`
+
+    Returns
+    -------
+    (..., samples)
+
+    Examples
+    --------
+    >>> V = abs(pf.stft(np.sin(1e-4 * np.arange(8000) ** 2), n_fft=512))
+    >>> bool(pf.metrics.spectral_convergence(V, pf.reconstruct(V, length=8000)) < -30)
+    True
+    """
+    settings = Settings.of(method, n_iter, beta, power, direction, step, momentum, rho)
+    callback = as_callback(callback)
+    magnitude, frames, length = inversion_arguments(magnitude, framing, length)
+    dtype, threads = magnitude.dtype, get_num_threads()
+    kernel, plan = kernels[dtype], frames.plan(dtype)
+    signal = np.empty((*magnitude.shape[:-2], length), dtype)
+    target = contiguous_frames(magnitude)
+    phase = empty_spectrogram(target.shape, dtype)
+    kernel.pghi(plan, target, phase, threads)
+    problem = plan, target, phase, signal_rows(signal), settings.n_iter
+    if settings.rho is None:
+        kernel.descend(*problem, *settings.descent, callback, threads)
+    else:
+        kernel.admm(*problem, int(settings.descent.beta), settings.rho, callback, threads)
+    return signal
+
+
+@dataclass
+class Settings:
+    """What is to follow PGHI: ADMM if there is a `rho`, and otherwise the descent."""
+
+    n_iter: int
+    descent: Descent
+    rho: float | None
+
+    @staticmethod
+    def of(
+        method: str,
+        n_iter: int,
+        beta: float,
+        power: int,
+        direction: str | None,
+        step: float,
+        momentum: float,
+        rho: float,
+    ) -> Settings:
+        as_choice("method", method, METHODS)
+        n_iter, rho = as_integer("n_iter", n_iter, 0), as_penalty(rho)
+        descent = Descent.of(
+            beta, power, "right" if direction is None else direction, step, momentum
+        )
+        given = f"beta={descent.beta:g}, power={descent.power:g} and direction={direction!r}"
+        euclidean = (descent.beta, descent.power) == (2, 1)
+        if method == "admm":
+            sides = [side for known, side in ADMM_DIRECTIONS.items() if known == descent.beta]
+            if not (euclidean or (sides and descent.power == 1 and direction in (None, *sides))):
+                raise ValueError(
+                    f"method='admm' cannot take {given}; it takes power=1 with a beta of 2, of 1 "
+                    "on the 'right' or of 0 on the 'left'. Otherwise use method='gradient'"
+                )
+            return Settings(n_iter, descent, rho)
+        if method == "gradient":
+            return Settings(n_iter, descent, None)
+        if not euclidean:
+            raise ValueError(f"method={method!r} cannot take {given}; use method='gradient'")
+        return Settings(0 if method == "pghi" else n_iter, Descent(momentum=descent.momentum), None)
+
+
+def as_penalty(rho: float) -> float:
+    return as_number("rho", rho, 1e-6, 1e6)
+
+
+def inversion_arguments(
+    magnitude: ArrayLike, options: FramingOptions, length: int | None
+) -> tuple[Array, Framing, int]:
+    magnitude = as_magnitude("magnitude", magnitude)
+    framing, length = iteration_framing("magnitude", magnitude.shape, options, length)
+    check_values("magnitude", magnitude, growth=64 * framing.n_fft, magnitude=True)
+    return magnitude, framing, length
