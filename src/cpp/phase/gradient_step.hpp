@@ -81,6 +81,9 @@ class GradientStep {
         });
       }
     }
+    if (step_ == 1) {
+      return body([](Complex<V> z, V target) PF_LAMBDA { return with_magnitude(z, target); });
+    }
     const V share(std::min(step_, most));
     if (step_ > 1) {
       return body([*this, share](Complex<V> z, V target)

@@ -86,6 +86,10 @@ class UnfoldedADMM(nn.Module):
         signal = start.to(magnitude)
         if signal.numel() == 0:
             return signal
+        if framing.pad_mode == "reflect" and length <= framing.pad:
+            raise ValueError(
+                f"torch cannot reflect {length} samples by {framing.pad}; use another pad_mode"
+            )
 
         transform = _Transform(framing, magnitude, length)
         target, nearest, multipliers = magnitude.mT, None, magnitude.new_zeros(())
