@@ -12,7 +12,8 @@ from phasefast._runtime.scalars import Callback, as_callback, as_integer
 from phasefast._separation.problem import Magnitudes, Problem
 from phasefast._transform.framing import FramingOptions
 from phasefast.reference._divergence import frame_level, gradient_step
-from phasefast.reference._misi import iterate_sources, start
+from phasefast.reference._elementwise import with_magnitude
+from phasefast.reference._misi import iterate_sources
 from phasefast.reference._mixing import mix, observe
 
 if TYPE_CHECKING:
@@ -44,5 +45,5 @@ def beta_misi(
     def descend(Z: Array, last: bool) -> Array:
         return mix(gradient_step(Z, V, level, descent), X, 1 / len(V))
 
-    Y = start(X, V, estimates, classic=True)
+    Y = mix(with_magnitude(X, V) if estimates is None else estimates, X, 1 / len(V))
     return iterate_sources(problem, Y, V, descend, n_iter, descent.momentum, callback)
