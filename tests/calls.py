@@ -52,6 +52,12 @@ def of_magnitudes(separate):
     return Call(magnitude, run)
 
 
+def declick(x):
+    damaged = np.zeros(np.shape(x)[-1], bool)
+    damaged[300:305] = True
+    return pf.declick(x, damaged, n_fft=N_FFT)
+
+
 CALLS = {
     "stft": Call(first, lambda y: pf.stft(y, n_fft=N_FFT)),
     "istft": Call(spectrogram, pf.istft),
@@ -60,6 +66,13 @@ CALLS = {
     "sinusoidal_frequencies": Call(magnitude, pf.sinusoidal_frequencies, degree=0),
     "sinusoidal_phase": Call(magnitude, pf.sinusoidal_phase, degree=0),
     "griffinlim": Call(magnitude, lambda S: pf.griffinlim(S, n_iter=3, rng=0)),
+    "reconstruct": Call(magnitude, lambda V: pf.reconstruct(V, n_iter=3)),
+    "reconstruct-admm": Call(
+        magnitude, lambda V: pf.reconstruct(V, method="admm", beta=1, n_iter=3)
+    ),
+    "declick": Call(first, declick),
+    "beta_misi-mixture": of_mixture(pf.beta_misi),
+    "beta_misi-magnitudes": of_magnitudes(pf.beta_misi),
     "misi-mixture": of_mixture(pf.misi),
     "misi-magnitudes": of_magnitudes(pf.misi),
     "online_misi-mixture": of_mixture(pf.online_misi),

@@ -4,10 +4,13 @@ import importlib
 from types import ModuleType
 from typing import TYPE_CHECKING
 
+from phasefast._phase.declick import declick
 from phasefast._phase.griffinlim import griffinlim
+from phasefast._phase.reconstruct import reconstruct
 from phasefast._phase.sinusoidal import sinusoidal_frequencies, sinusoidal_phase
 from phasefast._runtime.config import __version__, show_config
 from phasefast._runtime.threads import get_num_threads, set_num_threads
+from phasefast._separation.beta_misi import beta_misi
 from phasefast._separation.misi import misi, online_misi
 from phasefast._transform.rotation import hilbert, rotate
 from phasefast._transform.stft import istft, stft
@@ -17,6 +20,8 @@ if TYPE_CHECKING:
 
 __all__ = [
     "__version__",
+    "beta_misi",
+    "declick",
     "get_num_threads",
     "griffinlim",
     "hilbert",
@@ -24,6 +29,7 @@ __all__ = [
     "metrics",
     "misi",
     "online_misi",
+    "reconstruct",
     "reference",
     "rotate",
     "set_num_threads",
@@ -34,7 +40,7 @@ __all__ = [
     "stream",
 ]
 
-_SUBMODULES = ("metrics", "reference", "stream")
+_SUBMODULES = ("metrics", "reference", "stream", "torch")
 
 
 def __getattr__(name: str) -> ModuleType:

@@ -68,6 +68,8 @@ def test_settings():
     "endless",
     [
         lambda x, V: pf.griffinlim(V, n_iter=10**9),
+        lambda x, V: pf.reconstruct(V, method="admm", n_iter=10**9),
+        lambda x, V: pf.beta_misi(x, V, n_iter=10**9),
         lambda x, V: pf.misi(x, V, n_iter=10**9),
         lambda x, V: pf.online_misi(x, V, n_iter=10**9),
     ],

@@ -11,6 +11,7 @@ import phasefast as pf
 SEPARATORS = {
     "misi": pf.misi,
     "misi-classic": partial(pf.misi, classic=True),
+    "beta_misi": pf.beta_misi,
     "online_misi": pf.online_misi,
     "online_misi-classic": partial(pf.online_misi, classic=True, init="sinusoidal"),
 }

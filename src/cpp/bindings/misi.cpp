@@ -15,6 +15,14 @@ void bind_misi(SeparationClass<T>& separation) {
              run_job(threads,
                      [&](Job& job) { misi(job, self.problem(), n_iter, classic, progress); });
            })
+      .def("beta_misi",
+           [](const Bound& self, Index n_iter, double beta, double power, bool left, double step,
+              double momentum, const py::object& callback, int threads) {
+             const Descent descent{{beta, power, left}, step, momentum};
+             const Progress progress = as_progress(callback);
+             run_job(threads,
+                     [&](Job& job) { beta_misi(job, self.problem(), n_iter, descent, progress); });
+           })
       .def("online_misi", [](const Bound& self, Index lookahead, Index n_iter, bool sinusoidal,
                              bool classic, const py::object& callback, int threads) {
         require(lookahead >= 0 && lookahead < self.problem().frames,

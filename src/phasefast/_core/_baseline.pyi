@@ -21,6 +21,18 @@ class SeparationPlan:
     def misi(
         self, n_iter: int, classic: bool, callback: Callback | None, threads: int, /
     ) -> None: ...
+    def beta_misi(
+        self,
+        n_iter: int,
+        beta: float,
+        power: float,
+        left: bool,
+        step: float,
+        momentum: float,
+        callback: Callback | None,
+        threads: int,
+        /,
+    ) -> None: ...
     def online_misi(
         self,
         lookahead: int,
@@ -119,15 +131,33 @@ class Kernels(Protocol):
     def sinusoidal_phase(
         self, framing: FramingPlan, magnitude: Array, out: Array, keep_given: bool, threads: int, /
     ) -> None: ...
-    def griffinlim(
+    def pghi(self, framing: FramingPlan, magnitude: Array, out: Array, threads: int, /) -> None: ...
+    def descend(
         self,
         framing: FramingPlan,
         magnitude: Array,
         phase: Array | None,
+        out: Array,
         n_iter: int,
+        beta: float,
+        power: float,
+        left: bool,
+        step: float,
         momentum: float,
         callback: Callback | None,
+        threads: int,
+        /,
+    ) -> None: ...
+    def admm(
+        self,
+        framing: FramingPlan,
+        magnitude: Array,
+        phase: Array | None,
         out: Array,
+        n_iter: int,
+        beta: int,
+        rho: float,
+        callback: Callback | None,
         threads: int,
         /,
     ) -> None: ...

@@ -4,19 +4,23 @@ Each function takes the same arguments as its namesake in `phasefast`, and share
 Inside this package spectra are `(..., frames, bins)`, the order in which numpy is fastest.
 """
 
+from phasefast.reference._beta_misi import beta_misi
 from phasefast.reference._misi import misi, online_misi
 from phasefast.reference._noise_tracker import NoiseTracker
 from phasefast.reference._phase import griffinlim, sinusoidal_frequencies, sinusoidal_phase
+from phasefast.reference._reconstruct import reconstruct
 from phasefast.reference._rotation import hilbert, rotate
 from phasefast.reference._transform import istft, stft
 
 __all__ = [
     "NoiseTracker",
+    "beta_misi",
     "griffinlim",
     "hilbert",
     "istft",
     "misi",
     "online_misi",
+    "reconstruct",
     "rotate",
     "sinusoidal_frequencies",
     "sinusoidal_phase",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -49,17 +50,39 @@ def misi(
     callback = as_callback(callback)
     problem = Problem.of(mixture, magnitudes, residual, source_axis, framing)
     X, V, estimates = observe(problem)
+    Y, momentum = _start(X, V, estimates, classic), 0 if classic else MOMENTUM
+    return iterate_sources(
+        problem,
+        Y,
+        V,
+        lambda Z, last: _step(Z, X, V, classic, last=last),
+        n_iter,
+        momentum,
+        callback,
+    )
+
+
+def iterate_sources(
+    problem: Problem,
+    Y: Array,
+    V: Array,
+    step: Callable[[Array, bool], Array],
+    n_iter: int,
+    momentum: float,
+    callback: Callback | None,
+) -> Array:
+    """From `Y`, makes the sources consistent and applies `step(Z, last)`, `n_iter` times."""
     frames, length = problem.framing, problem.mixture.shape[-1]
     if problem.is_stft:  # the longest signal that has these frames
         length = frames.shortest_length(problem.frames) + frames.hop_length - 1
 
-    Y, previous = _start(X, V, estimates, classic), None
+    previous = np.zeros(0)
     for i in range(n_iter):
         s = synthesize(Y, frames, length)
         if callback:
             callback(i, spectral_convergence(mismatch(analyze(s, frames), V, frames.n_fft)))
-        Z = analyze(s if classic or previous is None else s + MOMENTUM * (s - previous), frames)
-        Y, previous = _step(Z, X, V, classic, last=i == n_iter - 1), s
+        Z = analyze(s + momentum * (s - previous) if momentum and i else s, frames)
+        Y, previous = step(Z, i == n_iter - 1), s
     return finish(problem, Y)
 
 
