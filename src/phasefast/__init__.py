@@ -5,7 +5,9 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from phasefast._patch import patch_librosa
+from phasefast._phase.declick import declick
 from phasefast._phase.griffinlim import griffinlim
+from phasefast._phase.reconstruct import reconstruct
 from phasefast._phase.sinusoidal import (
     detect_onsets,
     phase_concentration,
@@ -14,6 +16,7 @@ from phasefast._phase.sinusoidal import (
 )
 from phasefast._runtime.config import __version__, show_config
 from phasefast._runtime.threads import get_num_threads, set_num_threads
+from phasefast._separation.beta_misi import beta_misi
 from phasefast._separation.misi import misi, online_misi
 from phasefast._separation.pu_iter import pu_iter
 from phasefast._separation.wiener import anisotropic_wiener, consistent_wiener, wiener
@@ -29,7 +32,9 @@ __all__ = [
     "RandomRotation",
     "__version__",
     "anisotropic_wiener",
+    "beta_misi",
     "consistent_wiener",
+    "declick",
     "detect_onsets",
     "get_num_threads",
     "griffinlim",
@@ -42,6 +47,7 @@ __all__ = [
     "patch_librosa",
     "phase_concentration",
     "pu_iter",
+    "reconstruct",
     "reference",
     "rotate",
     "set_num_threads",

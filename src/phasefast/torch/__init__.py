@@ -7,5 +7,6 @@ devices use `torch.fft`.
 from phasefast.torch._augmentation import RandomRotation
 from phasefast.torch._rotation import rotate
 from phasefast.torch._sdr import rotation_invariant_sdr
+from phasefast.torch._unfolded import UnfoldedADMM
 
-__all__ = ["RandomRotation", "rotate", "rotation_invariant_sdr"]
+__all__ = ["RandomRotation", "UnfoldedADMM", "rotate", "rotation_invariant_sdr"]
