@@ -131,6 +131,30 @@ def test_separator(isa, dtype, framing, options, channels, length, sizes, per_ca
         assert relative_error(joined, expected) < TRANSFORM[dtype]
 
 
+@pytest.mark.parametrize(
+    ("method", "options"),
+    [
+        ("wiener", {}),
+        ("anisotropic_wiener", {}),
+        ("anisotropic_wiener", {"kappa": 1, "residual": True}),
+        ("pu_iter", {}),
+        ("pu_iter", {"n_iter": 3, "init": "random", "rng": 0}),
+    ],
+)
+@settings(max_examples=15)
+@given(framings(centred=True), channel_counts, st.integers(1, 900), block_sizes)
+def test_separator_with_the_other_methods(
+    isa, dtype, method, options, framing, channels, length, sizes
+):
+    x = signal(channels, length, framing, dtype)
+    stream = pf.stream.Separator(by_band, 2, method=method, channels=channels, **options, **framing)
+    assert stream.latency == framing["win_length"]
+    expected = getattr(pf, method)(x, by_band(pf.stft(x, **framing)), **options, **framing)
+    for _ in range(2):
+        joined = run(stream, sizes, x)[..., stream.latency :]
+        assert relative_error(joined, expected) < TRANSFORM[dtype]
+
+
 @pytest.mark.parametrize(("lookahead", "milliseconds"), [(0, 16), (1, 24)])
 @pytest.mark.parametrize("position", [0, 127, 128, 1000])
 def test_an_impulse_comes_out_after_the_stated_latency(lookahead, milliseconds, position):

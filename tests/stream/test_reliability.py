@@ -224,6 +224,7 @@ def test_a_length_that_has_been_passed_is_refused():
         ({"estimator": None}, TypeError, "estimator must be a function"),
         ({"n_sources": 1}, ValueError, "residual=True"),
         ({"method": "magic"}, ValueError, "method is 'magic'"),
+        ({"kappa": 1}, ValueError, "kappa is an option of 'anisotropic_wiener', but method"),
         ({"lookahead": 10**6}, ValueError, "lookahead must be at most"),
         ({"frames_per_call": 0}, ValueError, "frames_per_call must be at least 1"),
         ({"channels": 0}, ValueError, "channels must be at least 1"),

@@ -10,6 +10,10 @@ SETUP = """
     V = np.abs(pf.stft([x, x], n_fft=N_FFT, win_length=256, hop_length=128))
     answer, sources, rotated = V[..., :1], np.empty((2, 2, 1024), "float32"), np.empty_like(x)
     separator = pf.stream.Separator(lambda frames: answer, 2, init="sinusoidal", **framing)
+    others = [
+        pf.stream.Separator(lambda frames: answer, 2, method=method, **framing)
+        for method in ("wiener", "anisotropic_wiener", "pu_iter")
+    ]
     rotator, tracker = pf.stream.Rotator(1, 16000, channels=2), pf.stream.NoiseTracker()
     stft, istft = pf.stream.STFT(**framing), pf.stream.ISTFT(**framing)
     misi = pf.stream.OnlineMISI(2, **framing)
@@ -32,7 +36,7 @@ def test_the_audio_path_allocates_only_the_arrays_that_it_hands_over(
         lambda: istft.process(X),
         lambda: misi.process(X, V),
         lambda: tracker(X),
-        lambda: separator.process(x, out=sources),
+        *(lambda s=s: s.process(x, out=sources) for s in (separator, *others)),
     ]
     for call in calls:
         call(), counter.allocations(), counter.locks()
@@ -44,8 +48,8 @@ def test_the_audio_path_allocates_only_the_arrays_that_it_hands_over(
         LD_PRELOAD=allocation_counter,
         PHASEFAST_ISA=isa,
     )
-    # The separator has eight frames for the estimator, and one array of its answers.
-    assert printed.splitlines() == ["0.0 0", "1.0 0", "1.0 0", "1.0 0", "1.0 0", "9.0 0"]
+    # A separator has eight frames for the estimator, and one array of its answers.
+    assert printed.splitlines() == ["0.0 0", *["1.0 0"] * 4, *["9.0 0"] * 4]
 
 
 def test_an_hour_leaves_memory_flat_and_the_output_the_same():

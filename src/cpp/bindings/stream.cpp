@@ -318,7 +318,14 @@ void bind_stream(py::module_& module) {
   module.def("online_misi_method", [](Index lookahead, Index n_iter, bool sinusoidal,
                                       bool classic) {
     require(lookahead >= 0 && lookahead <= 1 << 16 && n_iter >= 0, "settings within their limits");
-    return method_for<T>(OnlineMisiSettings{lookahead, n_iter, sinusoidal, classic});
+    return Methods<T>::online_misi({lookahead, n_iter, sinusoidal, classic});
+  });
+  module.def("wiener_method", &Methods<T>::wiener);
+  module.def("anisotropic_wiener_method", [](double mean, double relation) {
+    return Methods<T>::anisotropic_wiener({mean, relation});
+  });
+  module.def("pu_iter_method", [](Index n_iter, int start, std::uint32_t seed) {
+    return Methods<T>::pu_iter({n_iter, PuIterStart{start}, seed});
   });
 
   const py::keep_alive<1, 2> framing_outlives_stream;

@@ -18,6 +18,7 @@ class ChannelSeparator {
   ChannelSeparator(const Framing<T>& framing, Index sources, bool residual, const Method<T>& method,
                    Index backlog)
       : given_(sources - residual),
+        sums_to_mixture_(method.sums_to_mixture),
         processor_(method.make(framing, sources)),
         frame_(sources, framing.bins, residual),
         separated_(sources, framing.bins),
@@ -59,11 +60,13 @@ class ChannelSeparator {
     for (auto& output : outputs_) output.finish(length, scratch_);
   }
 
-  /// Writes up to a chunk of samples from `first`, made to sum to those of the mixture.
+  /// Writes up to a chunk of samples from `first`, given those of the mixture.
   void read(Index first, const T* mixture, Block<T> sources, Index channel) noexcept {
     const Index count = std::ssize(outputs_);
     for (Index j = 0; j < count; ++j) outputs_[j].read({first, first + sources.length}, chunks_[j]);
-    mix_samples(mixture, sources.length, count, [&](Index j) { return chunks_[j]; });
+    if (sums_to_mixture_) {
+      mix_samples(mixture, sources.length, count, [&](Index j) { return chunks_[j]; });
+    }
     for (Index j = 0; j < count; ++j) sources.write(chunks_[j], channel, j);
   }
 
@@ -78,6 +81,7 @@ class ChannelSeparator {
   }
 
   Index given_, waiting_ = 0;
+  bool sums_to_mixture_;
   std::unique_ptr<FrameProcessor<T>> processor_;
   MixtureFrame<T> frame_;
   Spectra<T> separated_;

@@ -2,11 +2,18 @@
 #pragma once
 
 #include "separation/misi.hpp"
+#include "separation/pu_iter.hpp"
+#include "separation/wiener.hpp"
 #include "stream/streams.hpp"
 
 namespace phasefast {
 
 template <class T>
-Method<T> method_for(OnlineMisiSettings settings);
+struct Methods {
+  static Method<T> online_misi(OnlineMisiSettings settings);
+  static Method<T> wiener();
+  static Method<T> anisotropic_wiener(AnisotropicSettings settings);
+  static Method<T> pu_iter(PuIterSettings settings);
+};
 
 }  // namespace phasefast

@@ -21,6 +21,8 @@ class FrameProcessor;
 template <class T>
 struct Method {
   std::function<std::unique_ptr<FrameProcessor<T>>(const Framing<T>&, Index sources)> make;
+  /// Whether the waveforms share out what they lack of the mixture.
+  bool sums_to_mixture = true;
 };
 
 class Stream {

@@ -109,7 +109,9 @@ class OnlineSettings(NamedTuple):
     classic: bool
 
     @staticmethod
-    def of(lookahead: int, n_iter: int, init: str, classic: bool) -> OnlineSettings:
+    def of(
+        lookahead: int, n_iter: int = 7, init: str = "mixture", classic: bool = False
+    ) -> OnlineSettings:
         return OnlineSettings(
             as_integer("lookahead", lookahead, 0),
             as_integer("n_iter", n_iter, 0, 2**31),

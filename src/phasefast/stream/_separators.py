@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from phasefast._core import kernels
 from phasefast._runtime.arrays import Array, DType
-from phasefast._runtime.scalars import as_flag, as_integer
+from phasefast._runtime.scalars import Seed, as_flag, as_integer
 from phasefast._separation.problem import Magnitudes
 from phasefast._transform.framing import FramingOptions
 from phasefast.stream._base import Stream, accepted, as_length, process_into, stream_framing
@@ -105,14 +105,15 @@ class Separator(Stream["SeparatorEngine"]):
         `(..., bins, frames)`, which it may keep or change, and returns magnitudes or complex
         estimates, `(sources, ..., bins, frames)`. Its `reset`, if any, is called with the stream's.
     n_sources : the sources that the estimator returns
-    method : "misi"
-    lookahead : the frames that MISI waits for; each adds a hop to the latency
+    method : "misi" (`online_misi`), "wiener", "anisotropic_wiener" or "pu_iter". The sources of
+        the last have the estimator's magnitudes, instead of summing to the input.
+    lookahead : the frames that MISI waits for, each a hop of latency; the others wait for none
     residual : add a last source for all that the estimator's sources leave
     frames_per_call : each beyond the first adds a hop to the latency
     estimator_delay : the frames by which the estimator's answers lag; each adds a hop
     channels : None for blocks of shape `(samples,)`, or the size of `(channels, samples)`
     dtype : float32 or float64; by default that of each signal's first block
-    n_iter, init, classic : as for the method's offline function, and by default as there
+    n_iter, init, classic, kappa, rng : as for the method's offline function, with its defaults
     **framing : as for `stft`, but always centred and padded with zeros
 
     Examples
@@ -139,12 +140,16 @@ class Separator(Stream["SeparatorEngine"]):
         n_iter: int | None = None,
         init: str | None = None,
         classic: bool | None = None,
+        kappa: float | None = None,
+        rng: Seed = None,
         **framing: Unpack[FramingOptions],
     ) -> None:
         if not callable(estimator):
             raise TypeError(f"estimator must be a function of the frames, but is {estimator!r}")
         sources, residual = _as_sources(n_sources, residual)
-        make_method = method_maker(method, lookahead, n_iter=n_iter, init=init, classic=classic)
+        make_method = method_maker(
+            method, lookahead, n_iter=n_iter, init=init, classic=classic, kappa=kappa, rng=rng
+        )
         per_call = as_integer("frames_per_call", frames_per_call, 1, MAX_FRAMES_HELD)
         delay = as_integer("estimator_delay", estimator_delay, 0, MAX_FRAMES_HELD)
         frames = stream_framing(framing, invertible=True)
