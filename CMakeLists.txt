@@ -12,7 +12,7 @@ option(CMAKE_UNITY_BUILD "Compile the sources in groups" ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
 
 if(NOT CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
-  message(FATAL_ERROR "phasefast needs GCC 11 or later, or Clang 15 or later")
+  message(FATAL_ERROR "phasefast needs GCC or Clang")
 endif()
 
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
@@ -51,6 +51,8 @@ set(PHASEFAST_ISAS "${all_instruction_sets}" CACHE STRING "The instruction sets 
 
 add_compile_options(-Wall -Wextra -ffp-contract=fast -fno-math-errno)
 # In a unity build GCC takes each source for a header, where anonymous namespaces would be a hazard.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+# In a group, GCC takes each source for a header, and objects to its anonymous namespace.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 include_directories(src/cpp)
 
