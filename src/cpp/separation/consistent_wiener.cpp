@@ -150,7 +150,7 @@ class ConsistentWorker {
   template <bool Affine, class Write>
   PF_INLINE void fit(Index row, Index t, SpectrumSpan<T> spectra, const Write& write) noexcept {
     constexpr bool isotropic = std::is_same_v<Covariance<V>, Isotropic<V>>;
-    const Index count = frame_.sources(), bins = frame_.bins(), stride = padded<T>(bins);
+    const Index count = frame_.sources(), bins = frame_.bins(), stride = frame_.stride();
     const T *magnitudes = frame_.magnitudes(0), *total = frame_.total();
     const Spectrum<T> whole = Affine ? frame_.mixture() : silence_[0];
     const SpectrumSpan<T> fitted = fitted_.from(0);

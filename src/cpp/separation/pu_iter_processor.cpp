@@ -124,7 +124,7 @@ void PuIter<T>::iterate(Range bins) noexcept {
     for (Index j = 0; j < count; ++j) {
       Complex<V> z = load(phasors[j] + k) + error * load(gains + j * stride + k);
       z.re += nudge;
-      z = z * (T{1} / sqrt(norm(z)));
+      z = z * inverse_sqrt(norm(z));
       store(phasors[j] + k, z);
       next_error = next_error - z * load(lengths + j * stride + k);
     }

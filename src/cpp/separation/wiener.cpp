@@ -20,9 +20,9 @@ void mask_stft(Job& job, const Separation<T>& problem) {
     while (const auto task = tasks.next()) {
       const Index row = *task / parts, first = *task % parts * per_task;
       for (Index t = first; t < std::min(first + per_task, frames); ++t) {
-        const std::complex<T>* mixture = problem.stft->frame(row, t);
+        const std::complex<T>* mixture = problem.stft->frame_in_turn(row, t);
         for (Index j = 0; j < count; ++j) {
-          magnitudes[j] = problem.magnitudes[j].frame(row, t);
+          magnitudes[j] = problem.magnitudes[j].frame_in_turn(row, t);
           sources[j] = problem.source_stfts[j].frame(row, t);
         }
         for_each_vector<T>(

@@ -13,7 +13,7 @@ void wiener_filter(const MixtureFrame<T>& frame, SpectrumSpan<T> sources) noexce
     return mix(frame, Shares::power, sources,
                [&](Index j, Index k) PF_LAMBDA { return load(frame.estimate(j) + k); });
   }
-  const Index count = frame.sources(), bins = frame.bins(), stride = padded<T>(bins);
+  const Index count = frame.sources(), bins = frame.bins(), stride = frame.stride();
   const Spectrum<T> mixture = frame.mixture();
   const T *magnitudes = frame.magnitudes(0), *total = frame.total();
   for (Index k = 0; k < bins; k += lanes<V>) {
@@ -95,7 +95,7 @@ void AnisotropicWiener<T>::push(const MixtureFrame<T>& frame) noexcept {
   for (Index j = 0; j < sources_; ++j) locate(frame, j);
   onsets_.advance();
   const PhasePrior<V> prior(settings_);
-  const Index count = sources_, bins = bins_, stride = padded<T>(bins);
+  const Index count = sources_, bins = bins_, stride = frame.stride();
   const SpectrumSpan<T> sources = latest_.from(0), locations = locations_.from(0);
   const Spectrum<T> mixture = frame.mixture();
   const T *magnitudes = frame.magnitudes(0), *total = frame.total();
