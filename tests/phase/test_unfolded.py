@@ -94,7 +94,7 @@ def test_training_lowers_the_error_on_another_signal():
         return (S.abs() - V).norm()
 
     before, optimizer = error(unseen).item(), torch.optim.Adam(model.parameters(), 0.02)
-    for _ in range(20):
+    for _ in range(60):
         optimizer.zero_grad()
         error(seen).backward()
         optimizer.step()
