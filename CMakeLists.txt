@@ -42,6 +42,11 @@ set(flags_avx2 -mavx2 -mfma -mbmi -mbmi2 -mtune=skylake)
 set(flags_avx512 ${flags_avx2} -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl
                  -mtune=icelake-server -mprefer-vector-width=512)
 
+# GCC before 13 warns of its own AVX-512 intrinsics, which leave lanes undefined on purpose.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  list(APPEND flags_avx512 -Wno-maybe-uninitialized)
+endif()
+
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT CMAKE_OSX_ARCHITECTURES MATCHES "arm64")
   set(all_instruction_sets baseline avx2 avx512)
 else()
