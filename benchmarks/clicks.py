@@ -11,8 +11,8 @@ import librosa
 import numpy as np
 from numpy.typing import NDArray
 from recordings import read_mono
+from report import print_numbers
 from scipy.linalg import solve_toeplitz
-from tables import echo_table
 
 import phasefast as pf
 
@@ -73,7 +73,7 @@ def main(files: tuple[Path, ...], ms: tuple[float, ...]) -> None:
         for name, method in METHODS.items()
     }
     title = f"SDR in dB, for clicks of {' / '.join(f'{length:g}' for length in ms)} ms"
-    echo_table(title, [path.stem for path in files], rows)
+    print_numbers(title, [path.stem for path in files], rows)
 
 
 if __name__ == "__main__":

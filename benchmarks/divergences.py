@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 import numpy as np
 from protocol import KINDS, MixtureSet, magnitudes, mixture_sets
-from tables import echo_table
+from report import print_numbers
 
 import phasefast as pf
 
@@ -43,7 +43,7 @@ def main(folders: tuple[Path, ...]) -> None:
         name: [[score(mixtures, kind, *divergence) for kind in KINDS] for mixtures in sets]
         for name, divergence in DIVERGENCES.items()
     }
-    echo_table(f"SI-SDR in dB: {' / '.join(KINDS)}", [mixtures.name for mixtures in sets], rows)
+    print_numbers(f"SI-SDR in dB: {' / '.join(KINDS)}", [mixtures.name for mixtures in sets], rows)
 
 
 if __name__ == "__main__":

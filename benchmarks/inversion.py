@@ -18,7 +18,7 @@ from pghi_peer import pghipy_signal
 from protocol import audio_files, magnitudes
 from pystoi import stoi
 from recordings import read_mono
-from tables import echo_table
+from report import print_numbers
 
 import phasefast as pf
 
@@ -69,7 +69,7 @@ def main(folders: tuple[Path, ...], n_fft: int, seconds: float, speech: bool) ->
     measures = [("Spectral convergence in dB", 1), ("STOI", 3)][: 1 + speech]
     for (title, digits), table in zip(measures, np.moveaxis(by_folder, 0, 2), strict=False):
         rows = dict(zip(METHODS, table, strict=True))
-        echo_table(f"{title}: {' / '.join(KINDS)}", [f.name for f in folders], rows, digits)
+        print_numbers(f"{title}: {' / '.join(KINDS)}", [f.name for f in folders], rows, digits)
 
 
 if __name__ == "__main__":

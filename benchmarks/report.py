@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 
 import click
 import numpy as np
 from methods import Method, Samples
+from numpy.typing import ArrayLike
 from protocol import MixtureSet, magnitudes, mixture_sets
 
 import phasefast as pf
@@ -52,8 +53,8 @@ def scores(
     return {name: float(np.mean(values)) for name, values in found.items()}
 
 
-def slashed(values: Iterable[float]) -> str:
-    return " / ".join(f"{value:.1f}" for value in values)
+def slashed(values: Iterable[float], digits: int = 1) -> str:
+    return " / ".join(f"{value:.{digits}f}" for value in values)
 
 
 def print_table(title: str, header: list[str], rows: Iterable[list[str]]) -> None:
@@ -62,3 +63,11 @@ def print_table(title: str, header: list[str], rows: Iterable[list[str]]) -> Non
     for row in rows:
         click.echo(f"| {' | '.join(row)} |")
     click.echo()
+
+
+def print_numbers(
+    title: str, columns: Iterable[str], rows: Mapping[str, Iterable[ArrayLike]], digits: int = 1
+) -> None:
+    """A table with a name for each row. A cell is a number, or several."""
+    texts = ([name, *(slashed(np.ravel(c), digits) for c in cells)] for name, cells in rows.items())
+    print_table(title, ["", *columns], texts)

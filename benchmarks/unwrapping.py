@@ -13,7 +13,7 @@ import librosa
 import numpy as np
 from numpy.typing import NDArray
 from recordings import read_mono
-from tables import echo_table
+from report import print_numbers
 
 import phasefast as pf
 
@@ -52,7 +52,7 @@ def main(files: tuple[Path, ...], n_iter: int) -> None:
         onsets = librosa.onset.onset_detect(y=x, sr=rate, units="samples")
         results = zip(*(scores(x, onsets, n_fft, n_iter) for n_fft in WINDOWS), strict=True)
         rows = dict(zip(("unwrapping", "Griffin-Lim", "known frames, %"), results, strict=True))
-        echo_table(f"{path.stem}: SDR / inconsistency in dB", map(str, WINDOWS), rows)
+        print_numbers(f"{path.stem}: SDR / inconsistency in dB", map(str, WINDOWS), rows)
 
 
 if __name__ == "__main__":

@@ -52,7 +52,7 @@ void descend(Job& job, const Inversion<T>& problem, Index n_iter, const Descent&
   const Index bins = problem.framing.bins;
   const GradientStep<T> gradient(descent);
   const auto step = [&](Index, Index row, Index t, Spectrum<T> z) {
-    const T* target = problem.magnitudes.frame(row, t);
+    const T* target = problem.magnitudes.frame_in_turn(row, t);
     gradient.in_frame(target, bins, [&](const auto& move) PF_LAMBDA {
       for_each_vector<T>(bins, [&](Index k, Index n) PF_LAMBDA {
         store(z + k, move(load(z + k), load(target + k, n)));
@@ -83,7 +83,7 @@ void admm(Job& job, const Inversion<T>& problem, Index n_iter, int beta, T rho,
     };
     const Spectrum<T> before = i > 0 ? frame_of(i % 2) : z;
     const Spectrum<T> after = i + 1 < n_iter ? frame_of((i + 1) % 2) : z;
-    const T* target = problem.magnitudes.frame(row, t);
+    const T* target = problem.magnitudes.frame_in_turn(row, t);
     const auto apply = [&](const auto& prox) PF_LAMBDA {
       for_each_vector<T>(bins, [&](Index k, Index n) PF_LAMBDA {
         const Complex<V> consistent = load(z + k), multiplier = consistent - load(before + k);
