@@ -124,6 +124,8 @@ def test_torch_rotate(request, race, size, wanted, contender, dtype):
         torch.autograd.grad(rotate(x, theta), (x, theta) if theta.requires_grad else x, samples)
 
     call = on_signals(request, size, dtype, step, torch.from_numpy)
+    if size == "16000":
+        call()  # torch's first backward pass imports for so long that only one round would follow
     race(f"torch.rotate d/d{wanted}", size, call)
 
 
