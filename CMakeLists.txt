@@ -57,8 +57,6 @@ set(PHASEFAST_ISAS "${all_instruction_sets}" CACHE STRING "The instruction sets 
 add_compile_options(-Wall -Wextra -ffp-contract=fast -fno-math-errno)
 # In a unity build GCC takes each source for a header, where anonymous namespaces would be a hazard.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
-# In a group, GCC takes each source for a header, and objects to its anonymous namespace.
-add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 include_directories(src/cpp)
 
 # The bindings see no vectors, so one build of them serves every module.
