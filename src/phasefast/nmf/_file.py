@@ -1,0 +1,98 @@
+"""The `.npz` file of a model. docs/nmf.md describes it, and every version must stay readable."""
+
+from __future__ import annotations
+
+import os
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from phasefast._runtime.arrays import Array
+
+FilePath = str | os.PathLike[str]
+
+FORMAT, VERSION = "phasefast.nmf", 1
+
+#: For each field, its number of axes and numpy's letters for the kinds of type that it may have.
+_FIELDS = {
+    "format": (0, "U"),
+    "version": (0, "iu"),
+    "sample_rate": (0, "iuf"),
+    "n_fft": (0, "iu"),
+    "hop_length": (0, "iu"),
+    "window": (1, "f"),
+    "center": (0, "b"),
+    "pad_mode": (0, "U"),
+    "beta": (0, "iu"),
+    "dictionary": (2, "f"),
+    "components": (1, "iu"),
+    "names": (1, "U"),
+}
+
+
+def as_path(path: FilePath) -> Path:
+    try:
+        return Path(path)
+    except TypeError:
+        raise TypeError(f"path must be a file's name, but is {path!r}") from None
+
+
+def write(path: Path, fields: dict[str, Any]) -> None:
+    """Whatever fails, and whenever, `path` holds either what it held or the whole new file."""
+    destination = path.resolve()  # a symbolic link stays one
+    draft = destination.parent / f".phasefast-{os.urandom(8).hex()}.tmp"
+    try:
+        with draft.open("xb") as file:
+            if destination.is_file():
+                draft.chmod(destination.stat().st_mode)
+            np.savez(file, format=FORMAT, version=VERSION, **fields)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(destination)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror or str(error), str(path)) from None
+    finally:
+        if draft.exists():
+            draft.unlink()
+
+
+def read(path: Path) -> dict[str, Any]:
+    """The fields, each of the right kind. Those with no axes become Python's own types."""
+    with path.open("rb") as file:
+        if file.read(2) != b"PK":
+            raise ValueError(f"{path} is not a phasefast model: it is not an .npz file")
+        file.seek(0)
+        try:
+            with zipfile.ZipFile(file) as archive:
+                stored = {
+                    name: np.lib.format.read_array(archive.open(f"{name}.npy"), allow_pickle=False)
+                    for name in _FIELDS
+                    if f"{name}.npy" in archive.namelist()
+                }
+        except Exception as error:  # zipfile, zlib and numpy's parser share no narrower base
+            raise damaged(path, error) from error
+
+    def field(name: str) -> Any:
+        array: Array | None = stored.get(name)
+        if array is None:
+            raise damaged(path, f"it has no field {name!r}")
+        if array.ndim != _FIELDS[name][0] or array.dtype.kind not in _FIELDS[name][1]:
+            raise damaged(path, f"its field {name!r} is {array.dtype} of shape {array.shape}")
+        return array if array.ndim else array.item()
+
+    if str(stored.get("format")) != FORMAT:
+        raise ValueError(
+            f"{path} is not a phasefast model: it is an archive with no format={FORMAT!r}"
+        )
+    if field("version") != VERSION:
+        raise ValueError(
+            f"{path} has format version {field('version')}, but this phasefast reads version "
+            f"{VERSION}; upgrade phasefast, or learn the model again"
+        )
+    return {name: field(name) for name in _FIELDS}
+
+
+def damaged(path: Path, reason: object) -> ValueError:
+    return ValueError(f"{path} is truncated or damaged, and cannot be read as a model: {reason}")

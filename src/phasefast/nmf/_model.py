@@ -1,0 +1,305 @@
+"""A dictionary for each source, and all that is needed to use them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from phasefast._runtime.arrays import Array, as_waveform, check_values
+from phasefast._runtime.scalars import (
+    Callback,
+    Seed,
+    as_callback,
+    as_generator,
+    as_integer,
+    as_number,
+)
+from phasefast._transform.framing import Framing, FramingOptions
+from phasefast._transform.stft import stft
+from phasefast.nmf import _file
+from phasefast.nmf._decompose import MAX_COMPONENTS, N_COMPONENTS, as_dictionary, decompose
+from phasefast.nmf._estimator import Estimator
+from phasefast.nmf._factors import as_beta, peak_of
+from phasefast.nmf._fit import exponent
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+BETA = 1
+
+#: Iterations that fit the activations to a mixture.
+N_ITER = 50
+
+
+class Model:
+    """What each source sounds like. `learn` makes one, and so can dictionaries of your own.
+
+    Parameters
+    ----------
+    dictionaries : for each source, `(bins, components)`: magnitude spectra, whatever `beta` is
+    sample_rate : in Hz
+    beta : the divergence to fit them with. With 0 their squares add up, and otherwise they do.
+    names : None, or one for each source
+    **framing : as for `stft`, but `pad_mode` must be a name
+
+    Attributes
+    ----------
+    dictionaries, sample_rate, beta, names : as given; the sequences are tuples
+    """
+
+    def __init__(
+        self,
+        dictionaries: Iterable[ArrayLike],
+        *,
+        sample_rate: float,
+        beta: float = BETA,
+        names: Iterable[str] | None = None,
+        **framing: Unpack[FramingOptions],
+    ) -> None:
+        self.dictionaries = tuple(
+            as_dictionary(f"dictionaries[{j}]", dictionary).copy()
+            for j, dictionary in enumerate(_as_list("dictionaries", dictionaries))
+        )
+        self.sample_rate, self.beta = as_sample_rate(sample_rate), as_beta(beta)
+        self.names = _as_names(names, len(self.dictionaries))
+        frames = Framing.of_spectrogram("dictionaries[0]", self.dictionaries[0].shape, framing)
+        self._framing = _options_of(frames)
+        for j, dictionary in enumerate(self.dictionaries):
+            dictionary.flags.writeable = False
+            if len(dictionary) != frames.bins:
+                raise ValueError(
+                    f"dictionaries[{j}] has {len(dictionary)} bins, but the first has {frames.bins}"
+                )
+
+    @property
+    def n_sources(self) -> int:
+        return len(self.dictionaries)
+
+    @property
+    def framing(self) -> FramingOptions:
+        """The keywords of the model's STFT, to pass on as `**model.framing`."""
+        return self._framing.copy()
+
+    def __repr__(self) -> str:
+        sizes = tuple(dictionary.shape[1] for dictionary in self.dictionaries)
+        return (
+            f"<phasefast.nmf.Model names={self.names} components={sizes} beta={self.beta} "
+            f"sample_rate={self.sample_rate} n_fft={self._framing['n_fft']} "
+            f"hop_length={self._framing['hop_length']}>"
+        )
+
+    def estimator(self, *, n_iter: int = N_ITER, sample_rate: float | None = None) -> Estimator:
+        """A function from a mixture's frames to the sources' magnitudes, for `stream.Separator`.
+
+        Each frame is fitted on its own, so the estimator adds no delay, and its magnitudes are
+        those of `separate(method="nmf")`.
+
+        Parameters
+        ----------
+        n_iter : the iterations for each frame
+        sample_rate : the stream's, to be checked against the model's
+
+        Examples
+        --------
+        >>> tones = np.sin(np.outer([0.3, 1.1], np.arange(4000)))
+        >>> model = pf.nmf.learn(tones, sample_rate=8000, n_components=2, n_fft=256, rng=0)
+        >>> stream = pf.stream.Separator(model.estimator(), model.n_sources, **model.framing)
+        >>> stream.process(tones.sum(0)[:160]).shape
+        (2, 160)
+        """
+        n_fft = self.check(sample_rate, {}).n_fft
+        return Estimator(self.dictionaries, self.beta, n_fft, as_integer("n_iter", n_iter, 0))
+
+    def check(self, sample_rate: float | None, framing: FramingOptions) -> Framing:
+        """Refuses a sample rate or framing keywords that are not the model's."""
+        if sample_rate is not None and as_sample_rate(sample_rate) != self.sample_rate:
+            raise ValueError(
+                f"sample_rate is {as_sample_rate(sample_rate)}, but the model was learned at "
+                f"{self.sample_rate} Hz; resample the audio, or learn a model at its rate"
+            )
+        own: dict[str, Any] = dict(self._framing)
+        for name, value in framing.items():
+            if name in ("window", "pad_mode") or name not in own:
+                other = Framing.of(**{**own, name: value})
+                value = getattr(other, name)
+            if name == "window" and not np.allclose(other.window, own[name], 0, 1e-6):
+                raise ValueError("window is not the one that the model was learned with; omit it")
+            if name != "window" and value is not None and not np.array_equal(value, own[name]):
+                raise ValueError(
+                    f"{name} is {value!r}, but the model was learned with {own[name]!r}; omit it"
+                )
+        return Framing.of(**own)
+
+    def save(self, path: _file.FilePath) -> None:
+        """Write the model as an `.npz` file, under exactly this name.
+
+        An existing file is replaced only once the new one is complete.
+        """
+        fields = {
+            **{name: value for name, value in self._framing.items() if name != "win_length"},
+            "sample_rate": float(self.sample_rate),
+            "beta": self.beta,
+            "dictionary": np.concatenate(self.dictionaries, axis=1),
+            "components": [dictionary.shape[1] for dictionary in self.dictionaries],
+            "names": np.array(self.names or (), str),
+        }
+        _file.write(_file.as_path(path), fields)
+
+    @staticmethod
+    def load(path: _file.FilePath) -> Model:
+        """Read what `save` wrote. Nothing is unpickled.
+
+        A file that is foreign, damaged or of a later format version is a `ValueError`.
+        """
+        path = _file.as_path(path)
+        fields = _file.read(path)
+        sizes, dictionary = fields["components"].tolist(), fields["dictionary"]
+        if min(sizes, default=0) < 1 or sum(sizes) != dictionary.shape[1]:
+            reason = f"components is {sizes}, but dictionary has {dictionary.shape[1]} columns"
+            raise _file.damaged(path, reason)
+        same = ("sample_rate", "beta", "n_fft", "hop_length", "window", "center", "pad_mode")
+        try:
+            return Model(
+                np.split(dictionary, np.cumsum(sizes[:-1], dtype=int), axis=1),
+                names=fields["names"].tolist() or None,
+                win_length=len(fields["window"]),
+                **{name: fields[name] for name in same},
+            )
+        except (TypeError, ValueError) as error:
+            raise _file.damaged(path, error) from None
+
+
+load = Model.load
+
+
+def learn(
+    examples: Mapping[str, ArrayLike] | Sequence[ArrayLike] | Array,
+    *,
+    sample_rate: float,
+    names: Iterable[str] | None = None,
+    n_components: int = N_COMPONENTS,
+    beta: float = BETA,
+    n_iter: int = 200,
+    rng: Seed = None,
+    callback: Callback | None = None,
+    **framing: Unpack[FramingOptions],
+) -> Model:
+    """Learns a dictionary of spectra from a recording of each source on its own.
+
+    Parameters
+    ----------
+    examples : for each source a waveform, `(..., samples)`, of any length and level; or a mapping
+        from names to those. All of an example's channels are learned from.
+    sample_rate : in Hz. The model keeps it, to refuse audio at another.
+    names : for the sources, if `examples` is not a mapping
+    n_components : the spectra in each dictionary
+    beta : 1 or 2 to factorise magnitudes, or 0 to factorise powers, as in `decompose`
+    n_iter : the iterations for each source
+    rng : for the start
+    callback : as for `decompose`; the count of iterations runs on from one source to the next
+    **framing : as for `stft`. Windows of about 90 ms suit music, and of 60 ms speech.
+
+    Examples
+    --------
+    >>> low, high = np.sin(np.outer([0.3, 1.1], np.arange(4000)))
+    >>> model = pf.nmf.learn({"low": low, "high": high}, sample_rate=8000, n_fft=256, rng=0)
+    >>> model.names, model.dictionaries[0].shape
+    (('low', 'high'), (129, 50))
+    """
+    if isinstance(examples, Mapping):
+        if names is not None:
+            raise TypeError("names was given, but examples is a mapping, whose keys are the names")
+        names, examples = list(examples), list(examples.values())
+    elif getattr(examples, "ndim", 0) > 0:
+        examples = as_waveform("examples", examples)
+        if examples.ndim == 1:
+            raise ValueError(
+                f"examples has shape {examples.shape}, but must hold a waveform for each source; "
+                "for one source, pass [example]"
+            )
+    given = _as_list("examples", examples)
+    names, sample_rate, beta = (
+        _as_names(names, len(given)),
+        as_sample_rate(sample_rate),
+        as_beta(beta),
+    )
+    count = as_integer("n_components", n_components, 1, MAX_COMPONENTS)
+    n_iter = as_integer("n_iter", n_iter, 0)
+    generator, callback = as_generator(rng), as_callback(callback)
+    frames = Framing.of(**framing)
+    options = _options_of(frames)
+    labels = [f"examples[{key!r}]" for key in names or range(len(given))]
+    waveforms = [_as_example(*pair, frames) for pair in zip(labels, given, strict=True)]
+
+    dictionaries = []
+    for j, waveform in enumerate(waveforms):
+        magnitude = np.abs(stft(waveform, **options))
+        magnitude /= peak_of(magnitude)
+        magnitude **= exponent(beta)
+        report = counting_from(j * n_iter, callback)
+        W, H = decompose(magnitude, count, beta=beta, n_iter=n_iter, rng=generator, callback=report)
+        is_used = H.any(-1).reshape(-1, count).any(0)
+        dictionaries.append((W / peak_of(W, 0) * is_used) ** (1 / exponent(beta)))
+    return Model(dictionaries, sample_rate=sample_rate, beta=beta, names=names, **options)
+
+
+def counting_from(first: int, callback: Callback | None) -> Callback | None:
+    return None if callback is None else lambda i, loss: callback(first + i, loss)
+
+
+def as_sample_rate(sample_rate: float) -> float:
+    """An `int` if it is whole, as audio libraries want it."""
+    rate = as_number("sample_rate", sample_rate, 1, 1e9)
+    return int(rate) if rate.is_integer() else rate
+
+
+def _as_example(name: str, example: ArrayLike, framing: Framing) -> Array:
+    waveform = as_waveform(name, example)
+    if not waveform.size:
+        raise ValueError(f"{name} has shape {waveform.shape}, so no samples to learn from")
+    framing.check_signal(name, waveform.shape[-1])
+    check_values(name, waveform, growth=16 * framing.n_fft)
+    return waveform
+
+
+def _as_list(name: str, values: Any) -> list[Any]:
+    if isinstance(values, (str, bytes)) or not isinstance(values, Iterable):
+        raise TypeError(f"{name} must be a list with an entry for each source, but is {values!r}")
+    entries = list(values)
+    if not entries:
+        raise ValueError(f"{name} is empty; pass an entry for each source")
+    return entries
+
+
+def _as_names(names: Iterable[str] | None, count: int) -> tuple[str, ...] | None:
+    if names is None:
+        return None
+    given = _as_list("names", names)
+    if not all(isinstance(name, str) for name in given):
+        raise TypeError(f"names must be strings, but are {given}")
+    if len(given) != count or len(set(given)) != count:
+        raise ValueError(
+            f"names is {given}, but must be {count} different ones, one for each source"
+        )
+    if not all(name and "\0" not in name for name in given):  # numpy drops a NUL at the end
+        raise ValueError(f"names is {given}, but none may be empty or hold a NUL")
+    return tuple(map(str, given))
+
+
+def _options_of(framing: Framing) -> FramingOptions:
+    if callable(framing.pad_mode):
+        raise TypeError("pad_mode must be a name, since a model cannot save a function")
+    framing.check_invertible()
+    window = framing.window.copy()
+    window.flags.writeable = False
+    return FramingOptions(
+        n_fft=framing.n_fft,
+        hop_length=framing.hop_length,
+        win_length=framing.win_length,
+        window=window,
+        center=framing.center,
+        pad_mode=framing.pad_mode,
+    )
