@@ -14,12 +14,30 @@ class FramingPlan: ...
 class HilbertPlan:
     @property
     def nbytes(self) -> int: ...
-    def rotate(self, x: Array, theta: Array, out: Array, threads: int, /) -> bool: ...
+    def rotate(
+        self, x: Array, theta: Array, keep_unturned: bool, out: Array, threads: int, /
+    ) -> bool: ...
+    def gradient(
+        self, x: Array, theta: Array, of_y: Array, of_x: Array, of_theta: Array, threads: int, /
+    ) -> None: ...
+    def min_peak_angle(self, x: Array, threads: int, /) -> float | None: ...
     def analytic(self, x: Array, out: Array, threads: int, /) -> None: ...
 
 class SeparationPlan:
     def misi(
         self, n_iter: int, classic: bool, callback: Callback | None, threads: int, /
+    ) -> None: ...
+    def beta_misi(
+        self,
+        n_iter: int,
+        beta: float,
+        power: float,
+        left: bool,
+        step: float,
+        momentum: float,
+        callback: Callback | None,
+        threads: int,
+        /,
     ) -> None: ...
     def online_misi(
         self,
@@ -27,6 +45,32 @@ class SeparationPlan:
         n_iter: int,
         sinusoidal: bool,
         classic: bool,
+        callback: Callback | None,
+        threads: int,
+        /,
+    ) -> None: ...
+    def wiener(self, threads: int, /) -> None: ...
+    def anisotropic_wiener(
+        self, mean: float, relation: float, onsets: list[Array], threads: int, /
+    ) -> None: ...
+    def consistent_wiener(
+        self,
+        mean: float,
+        relation: float,
+        delta: float,
+        n_iter: int,
+        onsets: list[Array],
+        callback: Callback | None,
+        threads: int,
+        /,
+    ) -> None: ...
+    def pu_iter(
+        self,
+        n_iter: int,
+        start: int,
+        seed: int,
+        onsets: list[Array],
+        phases: list[Array],
         callback: Callback | None,
         threads: int,
         /,
@@ -119,15 +163,37 @@ class Kernels(Protocol):
     def sinusoidal_phase(
         self, framing: FramingPlan, magnitude: Array, out: Array, keep_given: bool, threads: int, /
     ) -> None: ...
-    def griffinlim(
+    def sinusoidal_agreement(
+        self, framing: FramingPlan, stft: Array, out: Array, threads: int, /
+    ) -> None: ...
+    def detect_onsets(self, magnitude: Array, out: Array, threads: int, /) -> None: ...
+    def pghi(self, framing: FramingPlan, magnitude: Array, out: Array, threads: int, /) -> None: ...
+    def descend(
         self,
         framing: FramingPlan,
         magnitude: Array,
         phase: Array | None,
+        out: Array,
         n_iter: int,
+        beta: float,
+        power: float,
+        left: bool,
+        step: float,
         momentum: float,
         callback: Callback | None,
+        threads: int,
+        /,
+    ) -> None: ...
+    def admm(
+        self,
+        framing: FramingPlan,
+        magnitude: Array,
+        phase: Array | None,
         out: Array,
+        n_iter: int,
+        beta: int,
+        rho: float,
+        callback: Callback | None,
         threads: int,
         /,
     ) -> None: ...

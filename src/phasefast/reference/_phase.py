@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -60,13 +62,26 @@ def advances(magnitudes: Array, framing: Framing) -> Array:
     return fit_sinusoids(magnitudes) * (framing.hop_length / framing.n_fft)
 
 
+def rotations(magnitudes: Array, framing: Framing) -> Array:
+    """The same as unit phasors, in the precision of the magnitudes."""
+    turns = advances(magnitudes, framing)
+    return phasor((turns - np.rint(turns)).astype(magnitudes.dtype) * (2 * np.pi))
+
+
+def is_peak(magnitudes: Array) -> Array:
+    """For each bin but the first and the last."""
+    below, middle, above = magnitudes[..., :-2], magnitudes[..., 1:-1], magnitudes[..., 2:]
+    floor = PEAK_FLOOR * magnitudes.max(-1, keepdims=True)
+    peaks: Array = (middle > below) & (middle >= above) & (middle > floor)
+    return peaks
+
+
 def fit_sinusoids(magnitudes: Array) -> Array:
     """For each bin, the frequency of the peak that rules it, in bins, as float64."""
     bins = magnitudes.shape[-1]
     frames = magnitudes.reshape(-1, bins)
     below, middle, above = frames[:, :-2], frames[:, 1:-1], frames[:, 2:]
-    floor = PEAK_FLOOR * frames.max(-1, keepdims=True)
-    t, k = np.nonzero((middle > below) & (middle >= above) & (middle > floor))
+    t, k = np.nonzero(is_peak(frames))
     height = middle[t, k]
 
     least = np.finfo(frames.dtype).tiny  # keeps the log of a silent bin finite
@@ -106,12 +121,30 @@ def griffinlim(
     frames, length = task.framing, task.output.shape[-1]
     target = np.ascontiguousarray(task.magnitude.swapaxes(-1, -2))
     spectra = target + 0j if task.phase is None else target * phasor(task.phase.swapaxes(-1, -2))
+    project = partial(with_magnitude, magnitude=target)
+    signal = iterate_signal(
+        spectra, target, project, frames, length, task.n_iter, task.momentum, task.callback
+    )
+    return task.output.deliver(signal)
+
+
+def iterate_signal(
+    spectra: Array,
+    target: Array,
+    step: Callable[[Array], Array],
+    framing: Framing,
+    length: int,
+    n_iter: int,
+    momentum: float,
+    callback: Callback | None,
+) -> Array:
+    """Makes `spectra` consistent and applies `step`, `n_iter` times, and returns their signal."""
     previous = None
-    for i in range(task.n_iter if length else 0):
-        signal = synthesize(spectra, frames, length)
-        if task.callback:
-            energies = mismatch(analyze(signal, frames), target, frames.n_fft)
-            task.callback(i, spectral_convergence(energies))
-        ahead = signal if previous is None else signal + task.momentum * (signal - previous)
-        spectra, previous = with_magnitude(analyze(ahead, frames), target), signal
-    return task.output.deliver(synthesize(spectra, frames, length, weak=WEAK_FOR_TRANSFORMS))
+    for i in range(n_iter if length else 0):
+        signal = synthesize(spectra, framing, length)
+        if callback:
+            energies = mismatch(analyze(signal, framing), target, framing.n_fft)
+            callback(i, spectral_convergence(energies))
+        ahead = signal if previous is None else signal + momentum * (signal - previous)
+        spectra, previous = step(analyze(ahead, framing)), signal
+    return synthesize(spectra, framing, length, weak=WEAK_FOR_TRANSFORMS)
