@@ -33,6 +33,9 @@ struct Anisotropic {
   PF_INLINE Anisotropic operator+(const Anisotropic& other) const noexcept {
     return {variance + other.variance, relation + other.relation};
   }
+  PF_INLINE Anisotropic operator*(V factor) const noexcept {
+    return {variance * factor, relation * factor};
+  }
   PF_INLINE Complex<V> operator()(Complex<V> z) const noexcept {
     return z * variance + times_conj(relation, z);
   }
@@ -45,6 +48,15 @@ struct Anisotropic {
     const V numerator = variance + precision * determinant();
     const V reciprocal = V(1) / (V(1) + precision * (variance + numerator));
     return {numerator * reciprocal, relation * reciprocal};
+  }
+
+  /// What is left of this covariance, C - C P C, once a sum of which it is a part is known. The
+  /// sum's covariance has the inverse `P`.
+  PF_INLINE Anisotropic given_sum(const Anisotropic& P) const noexcept {
+    const V direct = variance * P.variance + times_conj(relation, P.relation).re;
+    const V twice = direct + direct, area = determinant();
+    return {variance - twice * variance + area * P.variance,
+            relation * (V(1) - twice) - P.relation * area};
   }
 };
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from phasefast._core import kernels
 from phasefast._runtime.arrays import Array
 from phasefast._runtime.scalars import Callback, as_number
-from phasefast.reference import _nmf
 
 #: Added to a target whose peak is 1, and to its model, so that silence has a divergence. As a
 #: component that is never updated it leaves the updates monotone.
@@ -65,7 +65,7 @@ def at_level(target: Array, templates: Array, weights: Array | None = None) -> A
 
 def rescale(factor: Array, descent: Array, ascent: Array, beta: int) -> None:
     """The update itself, from the negative and the positive part of the gradient."""
-    _nmf.nmf_rescale(factor, descent, ascent, beta == 0, FLOOR)
+    kernels[factor.dtype].nmf_rescale(factor, descent, ascent, beta == 0, FLOOR)
 
 
 class Factors:
@@ -124,7 +124,7 @@ class Factors:
     def _ratio_steps(self) -> Iterator[None]:
         """For Kullback-Leibler the positive part of the gradient is a plain sum of a factor."""
         V, H, W, fixed, beta = self.target, self.activations, self.templates, self.fixed, self.beta
-        bins, learns, split = V.shape[1], fixed < len(W), _nmf.nmf_split_gradient
+        bins, learns, split = V.shape[1], fixed < len(W), kernels[V.dtype].nmf_split_gradient
         runs, count = blocks(*V.shape), 2 - beta
         scratch = np.empty((count * runs[0].stop, bins), V.dtype)
 

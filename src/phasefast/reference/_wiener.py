@@ -85,7 +85,7 @@ def consistent_wiener(
     X, V, estimates = observe(problem)
     if any(model) or n_iter == 0:
         Y, locations = _anisotropic(X, V, estimates, marks, frames, model)
-        means, covariances = _prior(V, power_shares(V), locations, model)
+        means, covariances = prior_moments(V, power_shares(V), locations, model)
     else:
         Y, means = wiener_filter(X, V, estimates), np.zeros((), X.dtype)
         covariances = Covariance(power_shares(V), None)
@@ -168,8 +168,16 @@ class Covariance(NamedTuple):
         denominator = 1 + precision * (self.variance + numerator)
         return Covariance(numerator, self.relation).times(1 / denominator)
 
+    def given_sum(self, P: Covariance) -> tuple[Array, Array]:
+        """The variance and the relation term that are left once a sum of which this is a part is
+        known. The sum's covariance has the inverse `P`."""
+        c, r = (0 if part.relation is None else part.relation for part in (self, P))
+        trace = 2 * (self.variance * P.variance + (c * np.conj(r)).real)
+        area = self.determinant()
+        return (1 - trace) * self.variance + area * P.variance, (1 - trace) * c - area * r
 
-def _prior(
+
+def prior_moments(
     V: Array, powers: Array, locations: Array, model: AnisotropicSettings
 ) -> tuple[Array, Covariance]:
     """A location is where a phase is expected, with a length from 0 to 1 that says how surely."""
@@ -189,7 +197,7 @@ def _anisotropic(
     powers = power_shares(V)
 
     def posterior_mean(where: Any, locations: Array) -> Array:
-        means, covariances = _prior(V[where], powers[where], locations, model)
+        means, covariances = prior_moments(V[where], powers[where], locations, model)
         result: Array = means + covariances(covariances.total().inverse()(X[where] - means.sum(0)))
         return result
 
