@@ -91,7 +91,7 @@ def test_zeros_stay_zero_and_all_else_stays_finite(beta, dtype):
     S[:, 4] = S[7] = start[:, 1] = start[3, 0] = 0
     losses, W, H = losses_of(S, 4, beta=beta, dictionary=start, n_iter=300, rng=0)
     assert all(np.isfinite(x).all() for x in (losses, W, H))
-    assert not (H[:, 4].any() or W[:, 1].any() or W[3, 0])
+    assert not np.concatenate([H[:, 4], W[:, 1], W[3, :1]]).any()
     assert (W @ H)[7].max() < 1e-10
     W, H = pf.nmf.decompose(0 * S, 3, beta=beta, rng=0)
     assert np.isfinite(W).all()

@@ -137,13 +137,14 @@ def test_a_silent_example_gives_a_silent_source(method):
 @each_method
 def test_channels_are_independent_and_an_stft_gives_stfts(method):
     separate = partial(pf.nmf.separate, model=model(), method=method, n_iter=3)
-    stereo = np.array([MIXTURE[:2000], 100 * STEMS[0, :2000]])
+    # An STFT stands for the longest signal that has its frames.
+    stereo = np.array([MIXTURE[:2047], 100 * STEMS[0, :2047]])
     assert relative_error(separate(stereo)[:, 0], separate(stereo[0])) < 1e-12
-    assert separate(stereo[:0]).shape == (2, 0, 2000)
+    assert separate(stereo[:0]).shape == (2, 0, 2047)
     X = np.ascontiguousarray(pf.stft(stereo, n_fft=512))
     spectra = separate(X)
     assert relative_error(spectra.sum(0), X) < 1e-13
-    assert relative_error(pf.istft(spectra, length=2000), separate(stereo)) < 1e-2
+    assert relative_error(pf.istft(spectra, length=2047), separate(stereo)) < 1e-6
 
 
 @pytest.mark.parametrize("method", ["complex", "complex-is"])

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -71,8 +73,11 @@ class ComplexFit:
         callback: Callback | None,
     ) -> None:
         module, templates, bins = kernels[mixture.dtype], self.templates, mixture.shape[1]
-        state = mixture, phases.swapaxes(2, 3), links.swapaxes(2, 3)
-        options = OFFSET, callback is not None, get_num_threads()
+        kernel: Callable[..., float] = module.nmf_complex_step
+        if self.prior is not None:
+            kernel = partial(module.nmf_anisotropic_step, self.prior.mean, self.prior.relation)
+        step = partial(kernel, mixture, phases.swapaxes(2, 3), links.swapaxes(2, 3))
+        measure, threads = callback is not None, get_num_threads()
         runs = blocks(*mixture.shape)
         scratch = np.empty((len(templates.sources), 2 * runs[0].stop, bins), REAL[mixture.dtype])
         scale = mixture.size if self.prior else float(np.vdot(mixture, mixture).real) or 1
@@ -82,11 +87,7 @@ class ComplexFit:
                 frames = block.stop - block.start
                 parts = scratch[:, : 2 * frames]
                 templates.split(factors, parts[:, :frames], block)
-                run = parts.swapaxes(1, 2), block.start
-                if self.prior:
-                    cost += module.nmf_anisotropic_step(*self.prior, *state, *run, *options)
-                else:
-                    cost += module.nmf_complex_step(*state, *run, *options)
+                cost += step(parts.swapaxes(1, 2), block.start, OFFSET, measure, threads)
                 for own, gradient in zip(templates.sources, parts, strict=True):
                     sums = gradient @ factors.templates[own].T
                     activations = factors.activations[block, own]

@@ -41,7 +41,8 @@ def blocks(frames: int, bins: int) -> list[slice]:
 def peak_of(values: Array, axis: int | None = None) -> Array:
     """What to divide by to get a peak of 1. Silence is left as it is."""
     peak = values.max(axis, keepdims=axis is not None)
-    return np.where(peak > 0, peak, values.dtype.type(1))
+    divisor: Array = np.where(peak > 0, peak, values.dtype.type(1))
+    return divisor
 
 
 def floored(factor: Array) -> Array:

@@ -121,7 +121,8 @@ class Model:
                 f"{self.sample_rate} Hz; resample the audio, or learn a model at its rate"
             )
         own: dict[str, Any] = dict(self._framing)
-        for name, value in framing.items():
+        given: dict[str, Any] = dict(framing)
+        for name, value in given.items():
             if name in ("window", "pad_mode") or name not in own:
                 other = Framing.of(**{**own, name: value})
                 value = getattr(other, name)
@@ -213,7 +214,7 @@ def learn(
         if names is not None:
             raise TypeError("names was given, but examples is a mapping, whose keys are the names")
         names, examples = list(examples), list(examples.values())
-    elif getattr(examples, "ndim", 0) > 0:
+    elif not isinstance(examples, Sequence) and getattr(examples, "ndim", 0) > 0:
         examples = as_waveform("examples", examples)
         if examples.ndim == 1:
             raise ValueError(
