@@ -58,6 +58,12 @@ def declick(x):
     return pf.declick(x, damaged, n_fft=N_FFT)
 
 
+def by_nmf(method):
+    dictionaries = np.random.default_rng(0).random((2, N_FFT // 2 + 1, 3))
+    model = pf.nmf.Model(dictionaries, sample_rate=8000)
+    return Call(first, lambda x: pf.nmf.separate(x, model, method, n_iter=3))
+
+
 CALLS = {
     "stft": Call(first, lambda y: pf.stft(y, n_fft=N_FFT)),
     "istft": Call(spectrogram, pf.istft),
@@ -84,4 +90,6 @@ CALLS = {
     "consistent_wiener": of_mixture(lambda x, V: pf.consistent_wiener(x, V, n_iter=3)),
     "pu_iter": of_magnitudes(lambda X, V, **options: pf.pu_iter(X, V, n_iter=3, **options)),
     "detect_onsets": Call(magnitude, lambda V: np.float32(pf.detect_onsets(V)), degree=0),
+    "nmf.decompose": Call(magnitude, lambda S: pf.nmf.decompose(S, 3, n_iter=3, rng=0)[1]),
+    **{f"nmf.separate-{method}": by_nmf(method) for method in pf.nmf.METHODS},
 }

@@ -25,7 +25,7 @@ from phasefast._transform.rotation import hilbert, min_peak_angle, rotate
 from phasefast._transform.stft import istft, stft
 
 if TYPE_CHECKING:
-    from phasefast import metrics, reference, stream
+    from phasefast import metrics, nmf, reference, stream
     from phasefast import torch as torch
 
 __all__ = [
@@ -43,6 +43,7 @@ __all__ = [
     "metrics",
     "min_peak_angle",
     "misi",
+    "nmf",
     "online_misi",
     "patch_librosa",
     "phase_concentration",
@@ -60,7 +61,7 @@ __all__ = [
 ]
 
 # torch is not in __all__, so that `from phasefast import *` neither needs nor shadows PyTorch.
-_SUBMODULES = ("metrics", "reference", "stream", "torch")
+_SUBMODULES = ("metrics", "nmf", "reference", "stream", "torch")
 
 
 def __getattr__(name: str) -> ModuleType:

@@ -17,4 +17,7 @@ void bind_separation(pybind11::module_& module);
 template <class T>
 void bind_stream(pybind11::module_& module);
 
+template <class T>
+void bind_nmf(pybind11::module_& module);
+
 }  // namespace phasefast

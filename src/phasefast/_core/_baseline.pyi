@@ -160,6 +160,39 @@ class Kernels(Protocol):
     def sinusoidal_frequencies(
         self, framing: FramingPlan, magnitude: Array, out: Array, threads: int, /
     ) -> None: ...
+    def nmf_rescale(
+        self, factor: Array, descent: Array, ascent: Array, root: bool, floor: float, /
+    ) -> None: ...
+    def nmf_split_gradient(self, target: Array, parts: Array, offset: float, /) -> None: ...
+    def nmf_links(
+        self, framing: FramingPlan, magnitude: Array, weight: Array, out: Array, threads: int, /
+    ) -> None: ...
+    def nmf_complex_step(
+        self,
+        mixture: Array,
+        phases: Array,
+        links: Array,
+        parts: Array,
+        first: int,
+        offset: float,
+        measure: bool,
+        threads: int,
+        /,
+    ) -> float: ...
+    def nmf_anisotropic_step(
+        self,
+        mean: float,
+        relation: float,
+        mixture: Array,
+        phases: Array,
+        links: Array,
+        parts: Array,
+        first: int,
+        offset: float,
+        measure: bool,
+        threads: int,
+        /,
+    ) -> float: ...
     def sinusoidal_phase(
         self, framing: FramingPlan, magnitude: Array, out: Array, keep_given: bool, threads: int, /
     ) -> None: ...
