@@ -13,7 +13,10 @@ import numpy as np
 
 import phasefast as pf
 from phasefast import _core
-from phasefast._cli import files
+from phasefast._cli import files, options
+from phasefast._cli.encoding import Encoding
+from phasefast._cli.outputs import Outputs
+from phasefast._cli.terminal import progress, report
 from phasefast._cli.voices import sing
 from phasefast._runtime.arrays import Array
 from phasefast._transform.framing import FramingOptions
@@ -28,59 +31,76 @@ class Method:
 
 
 @click.command()
-@click.argument("stems", nargs=-1, type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("stems", nargs=-1, type=options.PATH)
 @click.option(
     "-o",
     "--output",
     metavar="DIR",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=options.PATH,
     help="Write the mixture, and a folder of sources for each method.",
 )
-@click.option("--force", is_flag=True, help="Replace files that exist.")
-def demo(stems: tuple[Path, ...], output: Path | None, force: bool) -> None:
-    """Mix STEMS, or two synthetic voices, and separate them again from their exact magnitudes."""
+@options.as_json
+@options.force
+def demo(stems: tuple[Path, ...], output: Path | None, as_json: bool, force: bool) -> None:
+    """Mix some stems, and separate them again.
+
+    The methods are given the exact magnitudes of STEMS, or of two synthetic voices.
+    """
     if len(stems) == 1:
         raise click.UsageError("a mixture takes two or more stems; with none, it is synthesised")
-    sources, rate = files.read_stems(stems) if stems else _two_voices()
+    sources, rate = _read(stems) if stems else _two_voices()
+    if not sources.any():
+        raise click.ClickException("every stem is silent")
     names = _distinct([path.stem for path in stems] or ["low-voice", "high-voice"])
     # Low latency for speech, and fine frequency resolution for music.
     n_fft, win_length, hop_length = (512, 256, 128) if rate <= 24000 else (4096, 4096, 1024)
     framing = FramingOptions(n_fft=n_fft, win_length=win_length, hop_length=hop_length)
     methods = _methods(framing, win_length, hop_length)
-
-    def paths(folder: Path, method: Method) -> list[Path]:
-        return [folder / method.folder / f"{name}.wav" for name in names]
-
-    if output and not force:
-        files.refuse_overwrite(
-            [output / "mixture.wav", *(p for m in methods for p in paths(output, m))]
-        )
-    heard = sources.any((1, 2))
-    if not heard.any():
-        raise click.ClickException("every stem is silent")
-
     mixture, magnitudes = sources.sum(0), np.abs(pf.stft(sources, **framing))
     seconds = mixture.shape[-1] / rate
-    click.echo(
-        f"Sources: {', '.join(names)} ({seconds:.1f} s, {rate} Hz, {len(mixture)} channel(s))"
-    )
-    click.echo(f"Framing: n_fft={n_fft}, win_length={win_length}, hop_length={hop_length}")
-    click.echo(f"Instruction set: {_core.instruction_set}\n")
-    click.echo(f"{'Method':<28}{'SI-SDR':>10}{'Latency':>12}{'Real-time factor':>20}")
-    for method in methods:
-        start = time.perf_counter()
-        estimates = method.separate(mixture, magnitudes)
-        speed = seconds / (time.perf_counter() - start)
-        whole = (heard.sum(), -1)  # each source's channels are scored as one signal
-        score = pf.metrics.si_sdr(sources[heard].reshape(whole), estimates[heard].reshape(whole))
-        latency = "offline" if method.latency is None else f"{1000 * method.latency / rate:.0f} ms"
-        click.echo(f"{method.title:<28}{score.mean():>7.1f} dB{latency:>12}{speed:>19.0f}x")
-        if output:
-            for path, estimate in zip(paths(output, method), estimates, strict=True):
-                files.write(path, estimate, rate)
-    if output:
-        files.write(output / "mixture.wav", mixture, rate)
-        click.echo(f"\nThe audio is in {output}")
+
+    def paths(method: Method) -> list[Path]:
+        return [output / method.folder / f"{name}.wav" for name in names] if output else []
+
+    lines = [
+        f"Sources: {', '.join(names)} ({seconds:.1f} s, {rate} Hz, {len(mixture)} channel(s))",
+        f"Framing: n_fft={n_fft}, win_length={win_length}, hop_length={hop_length}",
+        f"Instruction set: {_core.instruction_set}\n",
+        f"{'Method':<28}{'SI-SDR':>10}{'Latency':>12}{'Real-time factor':>20}",
+    ]
+    figures, encoding = {}, Encoding(rate, len(mixture))
+    mixture_path = output and output / "mixture.wav"
+    with Outputs([mixture_path, *(p for m in methods for p in paths(m))], force) as outputs:
+        for method in progress(methods, "Separating"):
+            start = time.perf_counter()
+            estimates = method.separate(mixture, magnitudes)
+            speed = seconds / (time.perf_counter() - start)
+            score = _score(sources, estimates)
+            ms = None if method.latency is None else 1000 * method.latency / rate
+            figures[method.folder] = {"si_sdr_db": score, "latency_ms": ms, "real_time": speed}
+            latency = "offline" if ms is None else f"{ms:.0f} ms"
+            lines.append(f"{method.title:<28}{score:>7.1f} dB{latency:>12}{speed:>19.0f}x")
+            for path, estimate in zip(paths(method), estimates, strict=False):
+                outputs.blocks(path, [estimate], encoding)
+        if mixture_path:
+            outputs.blocks(mixture_path, [mixture], encoding)
+            lines.append(f"\nThe audio is in {output}")
+    report({"methods": figures}, lines, as_json)
+
+
+def _read(paths: Sequence[Path]) -> tuple[Array, int]:
+    """Shorter stems end in silence."""
+    stems = [files.read(path) for path in paths]
+    length = max(stem.samples.shape[1] for stem in stems)
+    return files.stack(stems, stems[0], length), stems[0].rate
+
+
+def _score(sources: Array, estimates: Array) -> float:
+    """The mean over the sources that are not silent, each one's channels as one signal."""
+    heard = sources.any((1, 2))
+    whole = (heard.sum(), -1)
+    scores = pf.metrics.si_sdr(sources[heard].reshape(whole), estimates[heard].reshape(whole))
+    return float(scores.mean())
 
 
 def _methods(framing: FramingOptions, win_length: int, hop_length: int) -> list[Method]:

@@ -1,70 +1,129 @@
-"""Audio files, in and out. Whatever goes wrong becomes one line that names the file."""
+"""Reading audio files. Whatever goes wrong becomes one line that names the file."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 import click
 import numpy as np
 import soundfile
 
+from phasefast._cli.encoding import CONTAINERS, Encoding
 from phasefast._runtime.arrays import Array
 
+#: Samples of each channel that go to or from libsndfile in one call.
+BLOCK = 1 << 16
+_UNKNOWN_LENGTH = 2**63 - 1
 
-def read(path: Path) -> tuple[Array, int]:
-    """`(channels, samples)` in float32, and the sample rate."""
-    try:
-        samples, rate = soundfile.read(path, dtype="float32", always_2d=True)
-    except soundfile.LibsndfileError as error:
-        raise click.ClickException(f"cannot read {path}: {error.error_string}") from None
-    except TypeError as error:  # a .raw file, which does not say what it holds
-        raise click.ClickException(f"cannot read {path}: {error}") from None
-    except (ValueError, MemoryError):  # an unknown length is given as the largest integer
-        raise click.ClickException(
-            f"cannot read {path}: it is too long, or does not say how long"
-        ) from None
-    if samples.size == 0:
+
+@dataclass(frozen=True)
+class Audio:
+    path: Path
+    samples: Array  #: (channels, samples)
+    encoding: Encoding
+
+    @property
+    def rate(self) -> int:
+        return self.encoding.rate
+
+
+@dataclass(frozen=True)
+class Source:
+    """An audio file of which only the header has been read."""
+
+    path: Path
+    encoding: Encoding
+    length: int
+
+    @staticmethod
+    def of(path: Path) -> Source:
+        with _opened(path) as file:
+            if file.frames == 0:
+                raise click.ClickException(f"{path} holds no samples")
+            return Source(path, Encoding.of(file), file.frames)
+
+    def blocks(self, size: int = BLOCK) -> Iterator[Array]:
+        """The file from its start, as `(channels, samples)`."""
+        with _opened(self.path) as file:
+            while len(block := file.read(size, self.encoding.dtype, always_2d=True)):
+                if not np.isfinite(block).all():
+                    raise click.ClickException(
+                        f"{self.path} holds samples that are NaN or infinite"
+                    )
+                yield block.T
+
+
+def read(path: Path) -> Audio:
+    source = Source.of(path)
+    blocks = list(source.blocks())
+    if not blocks:
         raise click.ClickException(f"{path} holds no samples")
-    if not np.isfinite(samples).all():
-        raise click.ClickException(f"{path} holds samples that are NaN or infinite")
-    return samples.T, rate
+    return Audio(path, np.concatenate(blocks, axis=1), source.encoding)
 
 
-def read_stems(paths: Sequence[Path]) -> tuple[Array, int]:
-    """`(stems, channels, samples)` and the sample rate. Shorter stems end in silence."""
-    signals, rates = zip(*map(read, paths), strict=True)
-    for path, signal, rate in zip(paths, signals, rates, strict=True):
-        if rate != rates[0]:
-            raise click.ClickException(
-                f"{path} is at {rate} Hz, but {paths[0]} is at {rates[0]} Hz"
-            )
-        if len(signal) != len(signals[0]):
-            raise click.ClickException(
-                f"{path} has {len(signal)} channel(s), but {paths[0]} has {len(signals[0])}"
-            )
-    length = max(signal.shape[1] for signal in signals)
-    stems = np.zeros((len(signals), len(signals[0]), length), np.float32)
-    for stem, signal in zip(stems, signals, strict=True):
-        stem[:, : signal.shape[1]] = signal
-    return stems, rates[0]
+def check_alike(audio: Audio, first: Audio, *, channels: bool = True) -> None:
+    if audio.rate != first.rate:
+        raise click.ClickException(
+            f"{audio.path} is at {audio.rate} Hz, but {first.path} is at {first.rate} Hz"
+        )
+    if channels and len(audio.samples) != len(first.samples):
+        raise click.ClickException(
+            f"{audio.path} has {len(audio.samples)} channel(s), "
+            f"but {first.path} has {len(first.samples)}"
+        )
 
 
-def refuse_overwrite(paths: Iterable[Path]) -> None:
-    for path in paths:
-        if path.exists():
-            raise click.ClickException(f"{path} exists; pass --force to replace it")
+def stack(stems: Sequence[Audio], like: Audio, length: int) -> Array:
+    """`(stems, channels, length)`, cut or ending in silence, at the rate and type of `like`."""
+    stacked = np.zeros((len(stems), len(like.samples), length), like.samples.dtype)
+    for row, stem in zip(stacked, stems, strict=True):
+        check_alike(stem, like)
+        row[:, : stem.samples.shape[1]] = stem.samples[:, :length]
+    return stacked
 
 
-def write(path: Path, samples: Array, rate: int) -> None:
-    """Writes `(channels, samples)` as a float WAV file, which cannot clip, whole or not at all."""
-    partial = path.with_name(f".{path.name}.partial")
+def find(path: Path) -> list[Path]:
+    """The audio files anywhere under a folder, hidden ones aside; or the one file that is named."""
+    if not path.is_dir():
+        return [path]
+    found = sorted(
+        file
+        for file in path.rglob("*")
+        if file.suffix.lower() in (*CONTAINERS, ".aac", ".m4a", ".wma")  # these get a message
+        and file.is_file()
+        and not any(part.startswith(".") for part in file.relative_to(path).parts)
+    )
+    if not found:
+        raise click.ClickException(f"{path} holds no audio files")
+    return found
+
+
+@contextmanager
+def naming(action: str, path: Path) -> Iterator[None]:
+    """Turns an error of the system or of libsndfile into "cannot ACTION PATH: cause"."""
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            soundfile.write(partial, samples.T, rate, "FLOAT", format="WAV")
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
-    except (OSError, soundfile.LibsndfileError) as error:
-        raise click.ClickException(f"cannot write {path}: {error}") from None
+        yield
+    except OSError as error:
+        raise click.ClickException(f"cannot {action} {path}: {error.strerror or error}") from None
+    except soundfile.LibsndfileError as error:
+        raise click.ClickException(f"cannot {action} {path}: {error.error_string}") from None
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[soundfile.SoundFile]:
+    def refusal(cause: str) -> click.ClickException:
+        return click.ClickException(f"cannot read {path}: {cause}")
+
+    if path.suffix.lower() == ".raw":
+        raise refusal("a raw file does not say its rate and sample format")
+    # Python opens it too, since libsndfile calls every refusal by the system a "System error".
+    with naming("read", path), path.open("rb"), soundfile.SoundFile(os.fsencode(path)) as file:
+        if file.frames == _UNKNOWN_LENGTH:
+            raise refusal("its header does not say how long it is")
+        if "detection failed" in file.extra_info:  # libsndfile would go on, and return noise
+            raise refusal("its header gives two different sizes for a sample")
+        yield file

@@ -3,16 +3,15 @@ import re
 import numpy as np
 import pytest
 import soundfile
-from click.testing import CliRunner
+from commands import invoke
 from support import voices
 
 import phasefast as pf
 from phasefast import _core
-from phasefast._cli import main
 
 
 def demo(*arguments):
-    return CliRunner().invoke(main, ["demo", *map(str, arguments)], catch_exceptions=False)
+    return invoke("demo", *arguments)
 
 
 def scores(result):
@@ -56,7 +55,7 @@ def test_overwrites_only_when_forced(tmp_path):
         (lambda path: soundfile.write(path, np.ones(0), 16000), "b.wav holds no samples"),
         (lambda path: soundfile.write(path, [np.nan], 16000, "FLOAT"), "b.wav holds samples that"),
         (lambda path: path.write_text("not audio"), "cannot read"),
-        (lambda path: None, "does not exist"),
+        (lambda path: None, "b.wav: No such file"),
     ],
 )
 def test_a_bad_stem_is_named(tmp_path, write, message):

@@ -1,0 +1,104 @@
+"""`phasefast declick`: find clicks, or be told where they are, and restore the samples there."""
+
+from __future__ import annotations
+
+import math
+from pathlib import Path
+
+import click
+import numpy as np
+
+import phasefast as pf
+from phasefast._cli import files, options
+from phasefast._cli.outputs import Outputs, output_encoding
+from phasefast._cli.segments import in_segments, window_length
+from phasefast._cli.terminal import decibels, report
+from phasefast._runtime.arrays import Array
+
+_LONGEST_GAP_SECONDS = 0.25
+
+
+@click.command()
+@options.source
+@options.target
+@click.option(
+    "--at",
+    "spans",
+    metavar="START END",
+    type=options.Number(0),
+    nargs=2,
+    multiple=True,
+    help="Restore this span, in seconds, and search for no others. It can be repeated.",
+)
+@click.option(
+    "--threshold",
+    type=options.Number(4),
+    default=15,
+    show_default=True,
+    help="How far a click stands out. A lower one finds fainter clicks, and more false ones.",
+)
+@options.as_float
+@options.plot
+@options.as_json
+@options.force
+def declick(
+    source: Path,
+    target: Path,
+    spans: tuple[tuple[float, float], ...],
+    threshold: float,
+    as_float: bool,
+    plot: Path | None,
+    as_json: bool,
+    force: bool,
+) -> None:
+    """Restore the samples under clicks, and no others."""
+    from phasefast._cli.clicks import find_clicks
+
+    audio = files.read(source)
+    encoding = output_encoding(source, audio.encoding, target, as_float)
+    samples, length = audio.samples, audio.samples.shape[1]
+    marked = _marked(spans, audio)
+    longest = max((end - start for start, end in spans), default=0.0)
+    n_fft = window_length(max(0.046, 3 * longest), audio.rate)
+
+    def solve(span: slice) -> Array:
+        part = samples[:, span]
+        if spans:
+            damaged = marked[span]
+        else:
+            damaged = np.array([find_clicks(row, max(n_fft, 256), threshold) for row in part])
+        return pf.declick(part, damaged, n_fft=n_fft) if damaged.any() else part.copy()
+
+    with Outputs([target, plot], force) as outputs:
+        restored = in_segments(solve, length, n_fft, "Restoring")
+        gain = outputs.audio([target], [restored], [encoding])
+        changed = (restored != samples).any(0)
+        clicks = np.flatnonzero(np.diff(changed, prepend=False, append=False)).reshape(-1, 2)
+        if plot:
+            from phasefast._cli import plots
+
+            plots.save(plots.repairs(samples, restored, clicks, audio.rate), plot, outputs)
+    figures = {
+        "output": str(target),
+        "clicks": (clicks / audio.rate).tolist(),
+        "gain_db": decibels(gain),
+    }
+    summary = f"{target}: {len(clicks)} click(s) restored, {changed.mean():.3%} of the samples"
+    report(figures, [summary], as_json)
+
+
+def _marked(spans: tuple[tuple[float, float], ...], audio: files.Audio) -> Array:
+    marked = np.zeros(audio.samples.shape[1], bool)
+    seconds = len(marked) / audio.rate
+    for start, end in spans:
+        if start >= seconds:
+            raise click.ClickException(f"--at {start:g}: {audio.path} lasts only {seconds:g} s")
+        if not 0 < end - start <= _LONGEST_GAP_SECONDS:
+            raise click.ClickException(
+                f"--at {start:g} {end:g}: END must be after START, "
+                f"by at most {_LONGEST_GAP_SECONDS} s"
+            )
+        marked[math.floor(start * audio.rate) : math.ceil(end * audio.rate)] = True
+    if marked.all():
+        raise click.ClickException(f"--at covers all of {audio.path}")
+    return marked

@@ -1,0 +1,91 @@
+"""The results file that the page saves, and how its answers are scored.
+
+The format is a promise to users, and docs/listening-test.md describes it. A change that an older
+reader would misread takes a new version.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Literal
+
+import click
+import msgspec
+
+from phasefast._cli.files import naming
+from phasefast._cli.terminal import warn
+
+FORMAT = "phasefast-listening-results"
+VERSION = 1
+
+AudioName = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{16}\Z")]
+
+
+class Trial(msgspec.Struct, frozen=True):
+    category: str
+    reference: AudioName
+    a: AudioName
+    b: AudioName
+    answer: Literal["A", "B"]
+
+    def __post_init__(self) -> None:
+        if self.a == self.b:
+            raise ValueError("a and b are the same sound")
+
+    @property
+    def right(self) -> bool:
+        chosen = self.a if self.answer == "A" else self.b
+        return chosen == original_first(self.reference, (self.a, self.b))[0]
+
+
+class Session(msgspec.Struct, frozen=True):
+    """One listener's way through the test."""
+
+    session: str
+    trials: Annotated[list[Trial], msgspec.Meta(min_length=1)]  #: in the order they were heard
+    listener: str = ""
+
+
+class _Header(msgspec.Struct):
+    format: str = ""
+    version: int = 0
+
+
+def original_first(reference: str, candidates: Iterable[str]) -> list[str]:
+    """Which candidate is the unrotated one follows from the random names, by a hash.
+
+    So the page holds no answers, and there is no key file to keep from listeners, or to lose.
+    """
+    return sorted(candidates, key=lambda name: hashlib.sha256((reference + name).encode()).digest())
+
+
+def read_sessions(paths: Iterable[Path]) -> list[Session]:
+    """A session that was saved twice counts once."""
+    sessions: dict[str, tuple[Path, Session]] = {}
+    for path in paths:
+        session = _read(path)
+        if session.session not in sessions:
+            sessions[session.session] = path, session
+            continue
+        first_path, first = sessions[session.session]
+        if first.trials != session.trials:
+            raise click.ClickException(f"{path} is the session in {first_path}, with other answers")
+        warn(f"{path} is the session in {first_path} again, and counts once")
+    return [session for _, session in sessions.values()]
+
+
+def _read(path: Path) -> Session:
+    try:
+        with naming("read", path):
+            document = json.loads(path.read_bytes())
+        header = msgspec.convert(document, _Header)
+        if header.format != FORMAT:
+            raise ValueError(f'its "format" is not "{FORMAT}"')
+        if header.version != VERSION:
+            raise ValueError(f"it has version {header.version}, and this phasefast reads {VERSION}")
+        return msgspec.convert(document, Session)
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
+        raise click.ClickException(f"cannot read {path} as listening results: {error}") from None

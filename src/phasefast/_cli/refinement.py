@@ -1,0 +1,96 @@
+"""Making stems sum to their mixture, with the remedy that suits the cause of their error."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+import phasefast as pf
+from phasefast._cli.mismatch import Cause, Mismatch, matching_gains
+from phasefast._cli.segments import in_segments
+from phasefast._runtime.arrays import Array
+from phasefast._transform.framing import FramingOptions
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+#: The library's separators, by the names that the commands give them.
+SEPARATORS = (
+    "misi",
+    "online-misi",
+    "beta-misi",
+    "pu-iter",
+    "wiener",
+    "anisotropic-wiener",
+    "consistent-wiener",
+)
+
+
+@dataclass(frozen=True)
+class Refined:
+    sources: Array  #: the stems, and then the residual if there is one
+    gains: Array
+    cause: Cause  #: of the error that the gains leave
+    method: str
+
+
+def refine_stems(
+    mixture: Array,
+    stems: Array,
+    n_fft: int,
+    method: str = "auto",
+    residual: bool | None = None,
+    compared: int | None = None,
+) -> Refined:
+    """Sources that sum to `mixture`. The choices are made on the first `compared` samples."""
+    gains = matching_gains(mixture[:, :compared], stems[..., :compared])
+    stems = stems * gains[:, None, None]
+    mismatch = Mismatch.of(mixture[:, :compared], stems[..., :compared], n_fft)
+    cause: Cause = mismatch.cause if mismatch else "none"
+    if residual is None:
+        residual = len(stems) == 1 or cause == "missing source"
+    if residual:
+        stems, mismatch = np.concatenate([stems, [mixture - stems.sum(0)]]), None
+    if method == "auto":
+        # MISI mends the phases that masks leave, but costs good stems up to several dB.
+        method = "misi" if cause == "masks" and not residual else "share"
+
+    def solve(span: slice) -> Array:
+        part, sources = mixture[:, span], stems[..., span]
+        if method == "share":
+            return share_error(part, sources, n_fft, mismatch)
+        return summing(method)(part, pf.stft(sources, n_fft=n_fft), n_fft=n_fft)
+
+    return Refined(in_segments(solve, mixture.shape[1], n_fft, "Refining"), gains, cause, method)
+
+
+def summing(name: str) -> Callable[..., Array]:
+    """One of `SEPARATORS`. PU-Iter alone leaves an error, which is then shared out."""
+    separator: Callable[..., Array] = getattr(pf, name.replace("-", "_"))
+    if separator is not pf.pu_iter:
+        return separator
+
+    def pu_iter(mixture: Array, magnitudes: Array, **framing: Unpack[FramingOptions]) -> Array:
+        sources = pf.pu_iter(mixture, magnitudes, **framing)
+        shared: Array = sources + pf.wiener(mixture - sources.sum(0), np.abs(magnitudes), **framing)
+        return shared
+
+    return pu_iter
+
+
+def share_error(mixture: Array, stems: Array, n_fft: int, mismatch: Mismatch | None) -> Array:
+    """Adds to each stem a share of what their sum lacks: in each bin, by its magnitude."""
+    error, Z = mixture - stems.sum(0), pf.stft(stems, n_fft=n_fft)
+    weights = np.abs(Z)
+    if mismatch and mismatch.cause == "noise":
+        weights *= mismatch.held.clip(1e-4)[:, None, None, None]  # clean stems are spared
+    if mismatch and mismatch.cause == "leakage":
+        # A leak is heard twice. It is taken from the stem in which it is most of what there is.
+        E = pf.stft(error, n_fft=n_fft)
+        size = np.abs(E) + np.finfo(error.dtype).tiny
+        weights = np.minimum(weights, size) / size * (size / (np.abs(Z + E) + size / 10)) ** 2
+    shared: Array = stems + pf.wiener(error, np.sqrt(weights), n_fft=n_fft)  # it squares them
+    return shared
