@@ -52,16 +52,36 @@ def of_magnitudes(separate):
     return Call(magnitude, run)
 
 
+def declick(x):
+    damaged = np.zeros(np.shape(x)[-1], bool)
+    damaged[300:305] = True
+    return pf.declick(x, damaged, n_fft=N_FFT)
+
+
 CALLS = {
     "stft": Call(first, lambda y: pf.stft(y, n_fft=N_FFT)),
     "istft": Call(spectrogram, pf.istft),
     "rotate": Call(first, lambda x: pf.rotate(x, 1)),
+    "min_peak_angle": Call(first, lambda x: np.asarray(pf.min_peak_angle(x), "float32"), degree=0),
+    "RandomRotation": Call(first, lambda x: pf.RandomRotation(peak=0, rng=0)(x)),
     "hilbert": Call(first, pf.hilbert),
     "sinusoidal_frequencies": Call(magnitude, pf.sinusoidal_frequencies, degree=0),
     "sinusoidal_phase": Call(magnitude, pf.sinusoidal_phase, degree=0),
     "griffinlim": Call(magnitude, lambda S: pf.griffinlim(S, n_iter=3, rng=0)),
+    "reconstruct": Call(magnitude, lambda V: pf.reconstruct(V, n_iter=3)),
+    "reconstruct-admm": Call(
+        magnitude, lambda V: pf.reconstruct(V, method="admm", beta=1, n_iter=3)
+    ),
+    "declick": Call(first, declick),
+    "beta_misi-mixture": of_mixture(pf.beta_misi),
+    "beta_misi-magnitudes": of_magnitudes(pf.beta_misi),
     "misi-mixture": of_mixture(pf.misi),
     "misi-magnitudes": of_magnitudes(pf.misi),
     "online_misi-mixture": of_mixture(pf.online_misi),
     "online_misi-magnitudes": of_magnitudes(pf.online_misi),
+    "wiener": of_mixture(pf.wiener),
+    "anisotropic_wiener": of_magnitudes(pf.anisotropic_wiener),
+    "consistent_wiener": of_mixture(lambda x, V: pf.consistent_wiener(x, V, n_iter=3)),
+    "pu_iter": of_magnitudes(lambda X, V, **options: pf.pu_iter(X, V, n_iter=3, **options)),
+    "detect_onsets": Call(magnitude, lambda V: np.float32(pf.detect_onsets(V)), degree=0),
 }

@@ -11,12 +11,13 @@ from numpy.typing import ArrayLike
 
 from phasefast._core import kernels
 from phasefast._runtime.arrays import (
-    COMPLEX,
     REAL,
     Array,
+    as_array,
     as_inexact,
     as_spectrogram,
     as_waveform,
+    broadcast,
     check_values,
 )
 from phasefast._runtime.layout import (
@@ -72,11 +73,11 @@ class Problem:
             )
         framing.check_invertible()
 
-        real = np.result_type(*(REAL[array.dtype] for array in (mixture, *given)))
-        mixture, *given = (
-            array.astype(COMPLEX[real] if array.dtype.kind == "c" else real, copy=False)
-            for array in (mixture, *given)
-        )
+        if len({REAL[array.dtype] for array in (mixture, *given)}) > 1:
+            mixture, *given = (
+                array.astype(np.promote_types(array.dtype, np.float64), copy=False)
+                for array in (mixture, *given)
+            )
         growth = 16 * framing.n_fft * (len(given) + 1)
         check_values("mixture", mixture, growth=growth)
         for j, source in enumerate(given):
@@ -98,19 +99,46 @@ class Problem:
     def frames(self) -> int:
         return int(self.given[0].shape[-1])
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """`(sources, ..., bins, frames)`, the residual included."""
+        return (len(self.given) + self.residual, *self.given[0].shape)
+
+    def as_onsets(self, onsets: ArrayLike | None) -> Array | None:
+        """`(sources, ..., frames)`, boolean."""
+        if onsets is None:
+            return None
+        onsets = as_array("onsets", onsets)
+        if onsets.dtype != bool:
+            raise TypeError(
+                f"onsets must be a boolean mask over the frames, but has dtype {onsets.dtype}; "
+                "for frame numbers, pass np.isin(np.arange(frames), onsets)"
+            )
+        return self.for_each_source("onsets", onsets, (self.frames,), "frames")
+
+    def for_each_source(self, name: str, array: Array, last: tuple[int, ...], axes: str) -> Array:
+        """Broadcasts an array that has its sources where the caller's magnitudes have them."""
+        count, *leading = self.shape[:-2]
+        leading.insert(self.source_axis, count)
+        meaning = "(sources, ...," if self.source_axis == 0 else "(..., sources, ...,"
+        meaning += f" {axes}){' with the residual source' if self.residual else ''}"
+        return np.moveaxis(broadcast(name, array, (*leading, *last), meaning), self.source_axis, 0)
+
     def solve(self, method: Callable[[SeparationPlan], None]) -> Array:
         """Has a kernel fill the sources."""
         dtype = self.mixture.dtype
         shape = (len(self.given) + self.residual, *self.mixture.shape)
+        as_rows: Callable[[Array], Array]
         if self.is_stft:
             sources = empty_spectrogram(shape, dtype)
-            mixture, outputs = contiguous_frames(self.mixture), map(spectrogram_rows, sources)
+            mixture, as_rows = contiguous_frames(self.mixture), spectrogram_rows
         else:
             sources = np.empty(shape, dtype)
-            mixture, outputs = signal_rows(self.mixture), map(signal_rows, sources)
+            mixture, as_rows = signal_rows(self.mixture), signal_rows
         given = [contiguous_frames(source) for source in self.given]
+        outputs = [as_rows(sources[j]) for j in range(len(sources))]
         plan = self.framing.plan(dtype)
-        method(kernels[dtype].Separation(plan, mixture, given, self.residual, list(outputs)))
+        method(kernels[dtype].Separation(plan, mixture, given, self.residual, outputs))
         return self.deliver(sources)
 
     def deliver(self, sources: Array) -> Array:
@@ -118,6 +146,11 @@ class Problem:
         if self.padding:
             sources = np.ascontiguousarray(sources[..., self.padding : -self.padding])
         return np.moveaxis(sources, 0, self.source_axis) if self.source_axis else sources
+
+
+def onset_rows(onsets: Array | None) -> list[Array]:
+    """As the kernels take them."""
+    return [] if onsets is None else [signal_rows(marks) for marks in onsets]
 
 
 def _as_sources(magnitudes: Any, source_axis: int) -> tuple[list[Array], int]:
@@ -134,7 +167,8 @@ def _as_sources(magnitudes: Any, source_axis: int) -> tuple[list[Array], int]:
                 f"source_axis is axis {source_axis} of magnitudes, which has shape "
                 f"{stacked.shape}, but the last two axes are bins and frames"
             )
-        given = list(np.moveaxis(stacked, source_axis, 0) if source_axis else stacked)
+        stacked = np.moveaxis(stacked, source_axis, 0) if source_axis else stacked
+        given = [stacked[j] for j in range(len(stacked))]
     if not given:
         raise ValueError("magnitudes is empty; pass a spectrogram for each source")
     for j, source in enumerate(given):
