@@ -7,7 +7,7 @@ from functools import partial
 import click
 
 from phasefast import __version__
-from phasefast._cli import declick, demo, denoise, info, refine, rotate
+from phasefast._cli import declick, demo, denoise, info, nmf, refine, rotate
 from phasefast._cli.listening import listen, report
 
 
@@ -34,6 +34,8 @@ class _Commands(click.Group):
         demo.demo,
         denoise.denoise,
         info.info,
+        nmf.learn,
+        nmf.separate,
         listen.listen,
         report.listen_report,
         refine.refine,

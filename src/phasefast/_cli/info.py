@@ -6,13 +6,12 @@ import math
 from pathlib import Path
 
 import click
-import numpy as np
 import soundfile
 
 import phasefast as pf
 from phasefast import _core
 from phasefast._cli import files, options
-from phasefast._cli.terminal import decibels, peak_db, progress, report, say
+from phasefast._cli.terminal import peak_db, progress, report, rms_db, say
 
 _LINES = (
     "{file}: {container} {subtype}, {sample_rate} Hz, {channels} channel(s), {seconds:.3f} s\n"
@@ -50,7 +49,7 @@ def _describe(audio: files.Audio) -> dict[str, object]:
         "channels": len(samples),
         "samples": samples.shape[1],
         "seconds": samples.shape[1] / audio.rate,
-        "rms_db": decibels(math.sqrt(np.square(samples, dtype=np.float64).mean())),
+        "rms_db": rms_db(samples),
         "peak_db": peak_db(samples),
         "min_peak_db": peak_db(pf.rotate(samples, theta, axis=1)),
         "min_peak_degrees": math.degrees(theta),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -18,7 +19,7 @@ class Number(click.FloatRange):
     name = "number"
 
     def convert(
-        self, value: object, param: click.Parameter | None, ctx: click.Context | None
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
     ) -> float:
         number: float = super().convert(value, param, ctx)
         if not math.isfinite(number):
@@ -41,6 +42,11 @@ plot = click.option(
     "--plot", metavar="FILE", type=PATH, callback=_picture, help="Draw a .png, .svg or .pdf."
 )
 seed = click.option("--seed", type=click.IntRange(0), help="Make the random choices repeatable.")
+n_fft = click.option(
+    "--n-fft",
+    type=click.IntRange(16, 1 << 18),
+    help="The window, in samples; about 80 ms by default.",
+)
 folder = click.option(
     "-o", "--output", metavar="DIR", type=PATH, required=True, help="The folder to write into."
 )

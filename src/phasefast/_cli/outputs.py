@@ -136,3 +136,11 @@ def output_encoding(source: Path, encoding: Encoding, target: Path, as_float: bo
 def output_name(name: Path, as_float: bool) -> Path:
     """An output named after its input. Few containers but WAV hold floating-point samples."""
     return name.with_suffix(".wav") if as_float and name.suffix.lower() != ".wav" else name
+
+
+def residual_name(taken: Iterable[str]) -> str:
+    """A name for what some sources leave, that none of them has."""
+    name, others = "residual", {other.casefold() for other in taken}
+    while name in others:
+        name += "_"
+    return name

@@ -10,7 +10,7 @@ import numpy as np
 
 from phasefast._cli import files, options
 from phasefast._cli.mismatch import error_db
-from phasefast._cli.outputs import Outputs, output_encoding, output_name
+from phasefast._cli.outputs import Outputs, output_encoding, output_name, residual_name
 from phasefast._cli.refinement import SEPARATORS, refine_stems
 from phasefast._cli.segments import window_length
 from phasefast._cli.terminal import decibels, report, warn
@@ -34,7 +34,7 @@ _CODEC_SECONDS = 0.2
     default=None,
     help="Write what the stems leave as a file, or share it out. By default this is measured.",
 )
-@click.option("--n-fft", type=click.IntRange(16, 1 << 18), help="The window; by default 80 ms.")
+@options.n_fft
 @options.as_float
 @options.plot
 @options.as_json
@@ -64,8 +64,7 @@ def refine(
     compared = _common_length(mixture, stems)
     n_fft = n_fft or window_length(0.08, mixture.rate)
 
-    taken = {path.stem.casefold() for path in stem_paths}
-    rest = next(name for n in range(len(taken) + 1) if (name := "residual" + "_" * n) not in taken)
+    rest = residual_name(path.stem for path in stem_paths)
     origins = [*stems, replace(mixture, path=mixture_path.with_stem(rest))]
     paths = [output / output_name(Path(origin.path.name), as_float) for origin in origins]
     Outputs([*paths[:-1], plot], force)  # refuse before the work, where that can be known

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
 from typing import TypeVar
 
 import click
+import numpy as np
 
 from phasefast._runtime.arrays import Array
 
@@ -27,12 +29,23 @@ def report(figures: Mapping[str, object], lines: Iterable[str], as_json: bool) -
         say(line)
 
 
-def progress(steps: Iterable[T], title: str, total: int | None = None) -> Iterator[T]:
+def progress(steps: Iterable[T], title: str, total: int | None = None) -> Generator[T, None, None]:
     """Shows a bar on a terminal, once the work has taken a second."""
     from tqdm import tqdm
 
     layout = "{l_bar}{bar}| {elapsed}<{remaining}"
     yield from tqdm(steps, title, total, leave=False, disable=None, delay=1, bar_format=layout)
+
+
+@contextmanager
+def counter(title: str, total: int) -> Iterator[Callable[[int, float], None]]:
+    """The same bar, as a callback for the library's iterations."""
+    with closing(progress(range(total), title)) as steps:
+
+        def count(_iteration: int, _loss: float) -> None:
+            next(steps, None)
+
+        yield count
 
 
 def decibels(amplitude: float) -> float:
@@ -41,6 +54,10 @@ def decibels(amplitude: float) -> float:
 
 def peak_db(samples: Array) -> float:
     return decibels(max(-float(samples.min()), float(samples.max())))
+
+
+def rms_db(samples: Array) -> float:
+    return decibels(math.sqrt(np.square(samples, dtype=np.float64).mean()))
 
 
 def _finite(value: object) -> object:

@@ -1,0 +1,100 @@
+"""rotate, denoise, declick and info."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+from commands import figures, invoke, is_picture, read, refusal, run, write
+from support import noise, voices
+
+import phasefast as pf
+
+TIME = np.arange(16000) / 16000
+
+
+def test_rotate_turns_a_cosine_into_a_sine(tmp_path):
+    source = write(tmp_path / "a.wav", np.cos(200 * np.pi * TIME))
+    run("rotate", source, tmp_path / "b.wav", "--degrees", -90, "--plot", tmp_path / "a.png")
+    np.testing.assert_allclose(read(tmp_path / "b.wav"), np.sin(200 * np.pi * TIME), atol=1e-5)
+    assert is_picture(tmp_path / "a.png")
+
+
+def test_min_peak_finds_the_square_wave_and_info_foretells_it(tmp_path):
+    source = write(tmp_path / "a.wav", pf.rotate(np.repeat([0.1, -0.1], 50), 1.0))
+    (told,) = figures("info", source)["files"]
+    (done,) = figures("rotate", source, tmp_path / "b.wav", "--min-peak")["files"]
+    levels = [told["rms_db"], told["min_peak_db"], done["peak_after_db"]]
+    assert levels == pytest.approx([-20] * 3, abs=0.02)
+    assert abs(read(tmp_path / "b.wav")).max() == pytest.approx(0.1, rel=0.01)
+
+
+@pytest.mark.parametrize("flags", [[], ["--random", "--min-peak"], ["--degrees", "nan"]])
+def test_rotate_needs_one_angle(tmp_path, flags):
+    source = write(tmp_path / "a.wav", TIME)
+    assert invoke("rotate", source, tmp_path / "b.wav", *flags).exit_code == 2
+
+
+def test_info_on_silence_and_on_the_installation(tmp_path):
+    assert figures("info", write(tmp_path / "a.wav", np.zeros(9)))["files"][0]["peak_db"] is None
+    assert figures("info")["instruction_set"] in run("info").output
+
+
+def test_denoise_improves_speech_and_lines_up(tmp_path):
+    clean = np.pad(voices(2, 4.0), ((0, 0), (8000, 0)))
+    noisy = clean + 0.05 * noise(*clean.shape)
+    source = write(tmp_path / "a.wav", noisy)
+    run("denoise", source, tmp_path / "b.wav")
+    gain = pf.metrics.si_sdr(clean, read(tmp_path / "b.wav")) - pf.metrics.si_sdr(clean, noisy)
+    assert gain.min() > 4
+    run("denoise", source, tmp_path / "c.wav", "--limit", 0)
+    np.testing.assert_allclose(read(tmp_path / "c.wav"), noisy, atol=1e-5)
+
+
+def test_denoise_does_not_clip(tmp_path):
+    source = write(tmp_path / "a.wav", np.r_[0.01 * noise(8000), 30 * voices(1)[0]])
+    assert "would clip" in run("denoise", source, tmp_path / "b.flac").stderr
+    run("denoise", source, tmp_path / "b.wav")
+    whole = read(tmp_path / "b.wav")
+    np.testing.assert_allclose(read(tmp_path / "b.flac"), whole / abs(whole).max(), atol=1e-6)
+
+
+def test_denoise_takes_constant_memory(tmp_path):
+    def peak(length):
+        source = write(tmp_path / "a.wav", 0.1 * noise(length), subtype="PCM_16")
+        tracemalloc.start()
+        try:
+            run("denoise", source, tmp_path / "b.wav", "--force")
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    assert peak(300_000) + 1e6 > peak(3_000_000)
+
+
+def test_declick_finds_clicks_and_changes_nothing_else(tmp_path):
+    clean = voices(2)
+    clicked = clean.copy()
+    clicked[0, 3000] += 0.7
+    clicked[1, 9000:9010] -= 0.5
+    source, target = write(tmp_path / "a.wav", clicked), tmp_path / "b.wav"
+    found = figures("declick", source, target, "--plot", tmp_path / "a.png")
+    np.testing.assert_allclose(16000 * np.array(found["clicks"]), [[3000] * 2, [9005] * 2], atol=12)
+    assert abs(read(target) - clean).max() < 0.03
+    assert (read(target) != clicked).sum() < 40
+    assert is_picture(tmp_path / "a.png")
+
+
+@pytest.mark.parametrize("signal", [voices(1)[0], np.sin(999 * TIME), 0 * TIME, noise(16000)])
+def test_declick_leaves_sound_audio_alone(tmp_path, signal):
+    source = write(tmp_path / "a.wav", signal)
+    found = figures("declick", source, tmp_path / "b.wav", "--plot", tmp_path / "a.svg")
+    assert found["clicks"] == []
+
+
+def test_declick_restores_a_given_span(tmp_path):
+    tone = np.sin(999 * TIME)
+    source = write(tmp_path / "a.wav", np.where(abs(TIME - 0.5) < 0.004, 0, tone))
+    run("declick", source, tmp_path / "b.wav", "--at", 0.495, 0.505)
+    np.testing.assert_allclose(read(tmp_path / "b.wav"), tone, atol=0.01)
+    assert "lasts only 1 s" in refusal("declick", source, tmp_path / "c.wav", "--at", 2, 2.1)
+    assert "after START" in refusal("declick", source, tmp_path / "c.wav", "--at", 0.2, 0.1)
