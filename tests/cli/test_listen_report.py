@@ -72,6 +72,13 @@ def test_a_file_saved_again_by_an_editor_with_more_fields(tmp_path, encoding):
     assert found["categories"][CATEGORIES[2]]["right"] == 1
 
 
+def test_a_category_is_one_however_its_accents_are_stored(tmp_path):
+    text = json.dumps({**document([True, True]), "version": 1.0})
+    text = text.replace("music", "caf\u00e9").replace("speech", "cafe\u0301")
+    (tmp_path / "a.json").write_text(text, "utf-8")
+    assert list(figures("listen-report", tmp_path)["categories"]) == ["caf\u00e9"]
+
+
 def test_a_session_counts_once(tmp_path):
     first = save(tmp_path, [True, False]) / "00.json"
     assert figures("listen-report", first, first)["overall"]["answers"] == 2
@@ -88,7 +95,7 @@ def test_a_session_counts_once(tmp_path):
         (ORIGINAL, ORIGINAL.upper(), "$.trials[0].b"),
         (ORIGINAL, ROTATED, "the same sound"),
         ('"trials": [', '"trials": [], "old": [', "length >= 1"),
-        ("}]}", "", "line 1"),
+        ("}]}", "", "not JSON"),
     ],
 )
 def test_a_bad_file_is_named_with_its_fault(tmp_path, old, new, message):

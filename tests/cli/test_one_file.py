@@ -40,7 +40,8 @@ def test_info_on_silence_and_on_the_installation(tmp_path):
 
 
 def test_denoise_improves_speech_and_lines_up(tmp_path):
-    clean = np.pad(voices(2, 4.0), ((0, 0), (8000, 0)))
+    syllables = np.sin(np.arange(80000) * np.pi / 4000).clip(max=0) ** 2  # with pauses, as speech
+    clean = 2 * voices(2, 5.0) * syllables
     noisy = clean + 0.05 * noise(*clean.shape)
     source = write(tmp_path / "a.wav", noisy)
     run("denoise", source, tmp_path / "b.wav")

@@ -27,7 +27,7 @@ def test_the_default_sums_to_the_mixture_and_makes_no_stem_worse(tmp_path, kind)
     given = SPOILED[kind]
     run(*arguments(tmp_path, given))
     sources, true = results(tmp_path), STEMS[: len(given)]
-    assert len(sources) == 3
+    assert len(sources) == 3 + (kind == "binary masks")  # some bins are in none of those masks
     np.testing.assert_allclose(sources.sum(0), STEMS.sum(0), atol=1e-5)
     change = score(true, sources[: len(given)]) - score(true, given)
     assert change.min() > -0.1

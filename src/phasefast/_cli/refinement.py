@@ -86,11 +86,24 @@ def share_error(mixture: Array, stems: Array, n_fft: int, mismatch: Mismatch | N
     error, Z = mixture - stems.sum(0), pf.stft(stems, n_fft=n_fft)
     weights = np.abs(Z)
     if mismatch and mismatch.cause == "noise":
-        weights *= mismatch.held.clip(1e-4)[:, None, None, None]  # clean stems are spared
+        weights *= _sparing(mismatch.held, 0.01)
     if mismatch and mismatch.cause == "leakage":
-        # A leak is heard twice. It is taken from the stem in which it is most of what there is.
-        E = pf.stft(error, n_fft=n_fft)
-        size = np.abs(E) + np.finfo(error.dtype).tiny
-        weights = np.minimum(weights, size) / size * (size / (np.abs(Z + E) + size / 10)) ** 2
+        weights = _leak_weights(Z, pf.stft(error, n_fft=n_fft))
     shared: Array = stems + pf.wiener(error, np.sqrt(weights), n_fft=n_fft)  # it squares them
     return shared
+
+
+def _leak_weights(Z: Array, E: Array) -> Array:
+    """A leak is heard twice. It is taken from the stem in which it is most of what there is."""
+    size = np.abs(E) + np.finfo(E.real.dtype).tiny
+    remainder = np.abs(Z + E)
+    weights: Array = np.minimum(np.abs(Z), size) / size * (size / (remainder + size / 10)) ** 2
+    # Where that is in doubt, from the stems in which leaks stand alone elsewhere.
+    alone = np.where(remainder < 0.3 * size, np.square(size, dtype=np.float64), 0).sum((1, 2, 3))
+    weights *= _sparing(alone / (alone.sum() or 1), 0)
+    return weights
+
+
+def _sparing(parts: Array, least: float) -> Array:
+    """A factor for each stem's weights, from its part in the error: clean stems are spared."""
+    return np.where(parts > least, parts, 1e-6)[:, None, None, None]

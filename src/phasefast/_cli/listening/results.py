@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Literal
@@ -24,7 +25,7 @@ VERSION = 1
 AudioName = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{16}\Z")]
 
 
-class Trial(msgspec.Struct, frozen=True):
+class Trial(msgspec.Struct):
     category: str
     reference: AudioName
     a: AudioName
@@ -32,6 +33,7 @@ class Trial(msgspec.Struct, frozen=True):
     answer: Literal["A", "B"]
 
     def __post_init__(self) -> None:
+        self.category = unicodedata.normalize("NFC", self.category)  # macOS parts the accents
         if self.a == self.b:
             raise ValueError("a and b are the same sound")
 
@@ -81,11 +83,13 @@ def _read(path: Path) -> Session:
     try:
         with naming("read", path):
             document = json.loads(path.read_bytes())
-        header = msgspec.convert(document, _Header)
+        header = msgspec.convert(document, _Header, strict=False)
         if header.format != FORMAT:
             raise ValueError(f'its "format" is not "{FORMAT}"')
         if header.version != VERSION:
             raise ValueError(f"it has version {header.version}, and this phasefast reads {VERSION}")
         return msgspec.convert(document, Session)
+    except json.JSONDecodeError as error:
+        raise click.ClickException(f"cannot read {path}: it is not JSON ({error})") from None
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
         raise click.ClickException(f"cannot read {path} as listening results: {error}") from None
