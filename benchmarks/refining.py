@@ -68,7 +68,8 @@ def main(songs: tuple[Path, ...], start: float) -> None:
             changes[kind].extend(score(true, refined[: len(given), 0]) - score(true, given))
     click.echo("| Stems | Mean | Worst stem |\n|---|---|---|")
     for kind, values in changes.items():
-        click.echo(f"| {kind} | {np.mean(values):+.1f} | {min(values):+.1f} |")
+        mean, worst = np.round([np.mean(values), min(values)], 1) + 0.0  # never "-0.0"
+        click.echo(f"| {kind} | {mean:+.1f} | {worst:+.1f} |")
 
 
 if __name__ == "__main__":

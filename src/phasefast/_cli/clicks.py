@@ -49,7 +49,8 @@ def _unpredictable(x: Array, threshold: float, reach: int) -> Array:
     found = np.zeros((2, len(x)), bool)
     found[0, _ORDER:], found[1, :-_ORDER] = forward > limit, backward > limit
     # The middle of a click can be predictable, so short gaps are filled.
-    both: Array = (~_widened(~_widened(found, reach), reach)).all(0)
+    ahead, behind = ~_widened(~_widened(found, reach), reach)
+    both: Array = ahead & behind
     return both
 
 

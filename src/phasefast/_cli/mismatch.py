@@ -68,7 +68,7 @@ class Mismatch:
 
     @property
     def cause(self) -> Cause:
-        """The thresholds lie in the gaps between the cases of benchmarks/refining.py."""
+        """The thresholds part cases like those of benchmarks/refining.py, on speech and music."""
         if self.out_of_reach > 0.25:
             return "missing source"
         if self.in_phase < 0.7:

@@ -113,7 +113,8 @@ def refine(
 
 def _common_length(mixture: files.Audio, stems: list[files.Audio]) -> int:
     """Leaves out an end that a codec took from some stem, which would look like a lost source."""
-    common = length = mixture.samples.shape[1]
+    length: int = mixture.samples.shape[1]
+    common = length
     for stem in stems:
         surplus = (stem.samples.shape[1] - length) / mixture.rate
         if abs(surplus) <= _CODEC_SECONDS:
