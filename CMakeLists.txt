@@ -44,7 +44,7 @@ set(flags_avx512 ${flags_avx2} -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx5
 
 # GCC before 13 warns of its own AVX-512 intrinsics, which leave lanes undefined on purpose.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
-  list(APPEND flags_avx512 -Wno-maybe-uninitialized)
+  list(APPEND flags_avx512 -Wno-uninitialized -Wno-maybe-uninitialized)
 endif()
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT CMAKE_OSX_ARCHITECTURES MATCHES "arm64")
