@@ -1,0 +1,150 @@
+"""Runs each of examples/experiments for a few steps, on synthetic recordings."""
+
+import importlib
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+from click.testing import CliRunner
+
+torch = pytest.importorskip("torch")
+
+import phasefast as pf  # noqa: E402
+
+RATE = 2000
+SMALL = f"--rate {RATE} --seeds 2 --steps 3 --batch 2 --width 4 --clip 512"
+
+
+@pytest.fixture(autouse=True)
+def scripts(monkeypatch):
+    """Makes the scripts importable, and undoes what they set for the whole process."""
+    monkeypatch.syspath_prepend(Path(__file__).parent.parent / "examples" / "experiments")
+    monkeypatch.setattr(pf, "set_num_threads", lambda n: None)
+    threads = torch.get_num_threads()
+    yield
+    torch.set_num_threads(threads)
+
+
+def tone(hz, seconds=1.0, rate=RATE):
+    return 0.2 * np.sin(2 * np.pi * hz * np.arange(round(seconds * rate)) / rate)
+
+
+def hiss(seed, seconds=1.0):
+    return 0.1 * np.random.default_rng(seed).standard_normal(round(seconds * RATE))
+
+
+def write(path, samples, rate=RATE):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    soundfile.write(path, samples, rate)
+    return path
+
+
+@pytest.fixture
+def speech(tmp_path):
+    """Speaker i is a tone of 100 * (i + 1) Hz. The files are in stereo, at twice the rate."""
+    for speaker, take in np.ndindex(4, 2):
+        voice = tone(100 * (speaker + 1), rate=2 * RATE)
+        write(tmp_path / "speech" / f"s{speaker}_{take}.flac", np.c_[voice, voice], 2 * RATE)
+    return [tmp_path / "speech", write(tmp_path / "noise.wav", hiss(0, 3))]
+
+
+@pytest.fixture
+def songs(tmp_path):
+    for i, song in enumerate(["train/a", "train/b", "test/c"]):
+        stems = {"vocals": tone(100 * (i + 1)), "drums": hiss(i), "bass": tone(40)}
+        for name, samples in {**stems, "mixture": sum(stems.values())}.items():
+            write(tmp_path / "songs" / song / f"{name}.wav", samples)
+    return [tmp_path / "songs"]
+
+
+def invoke(script, paths, options=""):
+    arguments = [*map(str, paths), *SMALL.split(), *options.split()]
+    return CliRunner().invoke(
+        importlib.import_module(script).main, arguments, catch_exceptions=False
+    )
+
+
+def table(result, keys=1):
+    """The mean in each cell, by the first `keys` cells of its row."""
+    assert result.exit_code == 0, result.output
+    lines = [line for line in result.stdout.splitlines() if line.startswith("|")]
+    rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines[2:]]
+    means = {", ".join(row[:keys]): [float(c.split()[0]) for c in row[keys:]] for row in rows}
+    assert np.isfinite(list(means.values())).all()
+    return means
+
+
+def pitch(samples):
+    return round(np.abs(np.fft.rfft(samples)).argmax() * RATE / len(samples))
+
+
+@pytest.mark.parametrize("name", ["{label}_ann_{take}.wav", "{label}/speaker{take}_nohash_0.wav"])
+def test_the_classifier_learns_to_tell_two_tones_apart(tmp_path, name):
+    for label, take in np.ndindex(2, 8):
+        samples = tone((150, 600)[label], 0.3) + 0.2 * hiss(take, 0.3)
+        write(tmp_path / name.format(label=label, take=take), samples)
+    result = invoke("augment_classifier", [tmp_path], "--seeds 1 --steps 50 --batch 8 --width 8")
+    assert table(result) == {"None": [100, 100], "Rotation": [100, 100], "Difference": [0, 0]}
+
+
+@pytest.mark.parametrize("data", ["speech", "songs"])
+def test_the_wave_u_net_runs_and_repeats(data, request):
+    paths = request.getfixturevalue(data)
+    first, second = (table(invoke("augment_wave_u_net", paths, "--levels 2")) for _ in range(2))
+    assert first == second
+    assert first["None"] != first["Rotation"]
+
+
+def test_a_seeds_two_runs_differ_only_in_the_rotation():
+    x, seen = torch.from_numpy(hiss(0))[None], []
+
+    def run(rotation, seed):
+        seen.append((torch.equal(rotation(x), x), torch.rand(1).item()))
+        return [0.0]
+
+    importlib.import_module("training").compare_augmentation(run, ["Score"], 2)
+    unchanged, draws = zip(*seen, strict=True)
+    assert unchanged == (True, False, True, False)
+    assert draws[0] == draws[1] != draws[2] == draws[3]
+
+
+def test_the_two_stage_system_scores_the_same_streamed_as_offline(speech, tmp_path):
+    paths, options = [*speech, "--networks", tmp_path / "kept"], "--n-fft 64 --seeds 1"
+    scores = table(invoke("two_stage", paths, f"{options} --steps 30"), keys=2)
+    for name in ("`wiener`", "`anisotropic_wiener`", "`pu_iter`", "`misi`"):
+        offline = scores["`online_misi`, offline" if name == "`misi`" else f"{name}, offline"]
+        [streamed] = (row for key, row in scores.items() if key[:-7] == name and "ms" in key)
+        assert streamed == pytest.approx(offline, abs=0.011)  # as printed, to 0.01 dB
+    assert scores["`wiener`, offline"][0] > 3  # the mixtures themselves score 0 dB
+
+    assert table(invoke("two_stage", paths, f"{options} --steps 1"), keys=2) == scores
+    assert "is no network of this --width" in invoke("two_stage", paths, "--width 5").output
+
+
+@pytest.mark.parametrize(
+    ("data", "seen", "unseen"), [("speech", {100, 300, 400}, {200}), ("songs", {100, 200}, {300})]
+)
+def test_no_test_voice_is_trained_on(data, seen, unseen, request):
+    folder, *noise = request.getfixturevalue(data)
+    mixtures = importlib.import_module("recordings").load_mixtures(folder, noise, RATE)
+    batch = mixtures.batch(50, 1000, np.random.default_rng(0))
+    assert set(map(pitch, batch[:, 0])) == seen
+    assert set(map(pitch, mixtures.test[:, 0])) == unseen
+
+
+def test_unfit_data_gets_a_message(speech, tmp_path):
+    def message(script, *paths):
+        result = invoke(script, paths)
+        assert result.exit_code != 0
+        return result.output
+
+    folder, noise = speech
+    assert "no song with a file named vocals" in message("two_stage", folder)
+    assert "hop_length" in message("two_stage", *speech, "--hop-length", 1000)
+    silence = write(tmp_path / "one" / "ann.wav", np.zeros(100))
+    assert f"{silence} is silent" in message("augment_wave_u_net", folder, silence)
+    assert "two speakers are needed" in message("augment_wave_u_net", silence.parent, noise)
+    assert "is not named LABEL_SPEAKER_TAKE" in message("augment_classifier", folder)
+    noise.write_text("not audio")
+    assert f"cannot read {noise}" in message("two_stage", *speech)
