@@ -76,7 +76,7 @@ def load(folder: Path, scale: Scale) -> tuple[Tensor, Tensor, Tensor]:
 
 @torch.inference_mode()
 def accuracy(network: Classifier, clips: Tensor, classes: Tensor) -> float:
-    guesses = torch.cat([network(batch).argmax(1) for batch in clips.split(64)])
+    guesses = torch.cat([network(batch).argmax(1) for batch in torch.split(clips, 64)])
     return 100 * float((guesses == classes).double().mean())
 
 

@@ -66,7 +66,7 @@ def main(folder: Path, noise: tuple[Path, ...], scale: Scale, levels: int) -> No
 
         train(network, loss, scale, seed)
         with torch.inference_mode():
-            estimates = torch.cat([network(one) for one in torch.from_numpy(mixtures).split(1)])
+            estimates = torch.cat([network(one[None]) for one in torch.from_numpy(mixtures)])
         scores = pf.metrics.si_sdr(voices, estimates.numpy())
         return [scores.mean(), np.median(scores)]
 

@@ -120,7 +120,8 @@ def _speech_in_noise(folder: Path, noise_paths: Sequence[Path], rate: int) -> Mi
     rng = np.random.default_rng(0)
     choices = list(product(unseen_speech, unseen_noise))
     chosen = rng.permutation(len(choices))[:MAX_TEST_MIXTURES]
-    return Mixtures(draw, _scorable([pair(*choices[i], TEST_SECONDS * rate, rng) for i in chosen]))
+    pairs = [pair(choices[i][0], choices[i][1], TEST_SECONDS * rate, rng) for i in chosen]
+    return Mixtures(draw, _scorable(pairs))
 
 
 def _split_noise(file: Path, rate: int) -> list[Samples]:
@@ -162,8 +163,9 @@ def _song(vocals: Path, rate: int) -> Samples:
         raise click.ClickException(f"{vocals.parent} holds no stem but the vocals")
     stems = [read(file, rate) for file in (vocals, *others)]
     voice, *rest = (stem[: min(map(len, stems))] for stem in stems)
-    pair = np.array([voice, np.sum(rest, 0)])
-    return pair / rms(pair.sum(0), vocals.parent)
+    pair: Samples = np.array([voice, np.sum(rest, 0)])
+    pair /= rms(pair.sum(0), vocals.parent)
+    return pair
 
 
 def _scorable(pairs: list[Samples]) -> Samples:

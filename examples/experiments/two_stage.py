@@ -47,7 +47,7 @@ class MagnitudeNetwork(nn.Module):
         frequency = torch.linspace(0, 16, levels.shape[2]).sqrt().expand_as(levels) - 2
         features = self.encoder(torch.cat([bands, frequency[..., None]], 3))
         memory, state = self.lstm(features.flatten(1, 2), state)
-        gains = nn.functional.softplus(self.decoder(memory)).unflatten(1, mixture.shape[:2])
+        gains = nn.functional.softplus(self.decoder(memory)).view(*levels.shape, 2)
         return gains.permute(3, 1, 2, 0) * mixture, state
 
 
