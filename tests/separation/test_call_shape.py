@@ -112,7 +112,11 @@ def test_silent_sources_and_frames(isa, separate, count):
     assert relative_error(separate(x, 0 * V), np.tile(x / count, (count, 1))) < 1e-5
 
 
-@pytest.mark.parametrize("name", [name for name in SEPARATORS if "classic" not in name])
+#: These share the mixing error equally, as published, so a silent source gets some.
+EQUAL_SHARES = {"misi-classic", "online_misi-classic", "beta_misi"}
+
+
+@pytest.mark.parametrize("name", [name for name in SEPARATORS if name not in EQUAL_SHARES])
 @pytest.mark.parametrize("silent", [0, 2])
 def test_by_default_a_silent_source_stays_silent(isa, name, silent):
     stems = noise(3, 1000, dtype="float32")

@@ -40,19 +40,16 @@ class MisiRule {
 
   /// From the spectra of waveforms that sum to the mixture, to better ones that sum to its frame.
   void step(const MixtureFrame<T>& frame, SpectrumSpan<T> sources) noexcept {
-    classic_ ? project(frame, sources) : approach(frame, sources, {1.3, 0.5, Shares::equal});
+    classic_ ? project(frame, sources) : approach<Stage::iteration>(frame, sources);
   }
 
   /// The step whose result is the output.
   void last_step(const MixtureFrame<T>& frame, SpectrumSpan<T> sources) noexcept {
-    classic_ ? project(frame, sources) : approach(frame, sources, {1.0, 1.5, Shares::power});
+    classic_ ? project(frame, sources) : approach<Stage::output>(frame, sources);
   }
 
  private:
-  struct Settings {
-    double overshoot, caution;
-    Shares shares;
-  };
+  enum class Stage { iteration, output };
 
   static void project(const MixtureFrame<T>& frame, SpectrumSpan<T> sources) noexcept {
     const T* magnitudes = frame.magnitudes(0);
@@ -62,25 +59,58 @@ class MisiRule {
     });
   }
 
-  PF_INLINE void approach(const MixtureFrame<T>& frame, SpectrumSpan<T> sources,
-                          Settings settings) noexcept {
+  template <Stage stage>
+  PF_INLINE void approach(const MixtureFrame<T>& frame, SpectrumSpan<T> sources) noexcept {
+    constexpr bool is_output = stage == Stage::output;
+    constexpr T overshoot = is_output ? 1 : T(1.3), caution = is_output ? T(1.5) : T(0.5);
     V scale = normalizer(V(frame.peak()));
     T doubt = measure_doubt(frame, sources, scale);
-    if (std::isnan(doubt))
-        [[unlikely]] {  // the estimates are so far above the targets as to overflow
+    if (std::isnan(doubt)) [[unlikely]] {  // the estimates are far above the targets
       scale = normalizer(V(peak(frame, sources)));
       doubt = measure_doubt(frame, sources, scale);
     }
-    const V hedge(T(settings.caution) * doubt);
-    const V overshoot(T(settings.overshoot)), least(std::numeric_limits<T>::min());
+    const V hedge(caution * doubt);
+    const V kept(is_output ? 1 - pull_to_wiener(frame, sources, scale) : 1);
+    const V least(std::numeric_limits<T>::min());
     const T *magnitudes = frame.magnitudes(0), *total = frame.total(), *reached = reached_[0];
     const Index stride = reached_.stride();
-    mix(frame, settings.shares, sources, [=](Index j, Index k) PF_LAMBDA {
+    mix(frame, is_output ? Shares::power : Shares::equal, sources, [=](Index j, Index k) PF_LAMBDA {
       const V target = load(magnitudes + j * stride + k) * scale;
       const V hedged = target + hedge * (load(total + k) * scale);
       const V gain = target * target / max(hedged * load(reached + j * stride + k), least);
-      return load(sources[j] + k) * min(overshoot * gain + (T{1} - overshoot), overshoot);
+      const V factor = min(overshoot * gain + (1 - overshoot), V(overshoot));
+      return load(sources[j] + k) * (is_output ? kept * factor : factor);
     });
+  }
+
+  /// How far the output goes back to the Wiener filter. Magnitudes that sum to the mixture's, as a
+  /// mask's do, say nothing about the phases. So the pull is strong if the targets look like a
+  /// mask's, unless the estimates have come much nearer to them than they have moved from that
+  /// filter.
+  T pull_to_wiener(const MixtureFrame<T>& frame, SpectrumSpan<T> sources, V scale) const noexcept {
+    V cancelled(T{0}), cancellable(T{0}), missed(T{0}), moved(T{0});
+    for (Index k = 0; k < frame.bins(); k += lanes<V>) {
+      const auto magnitude = [&](Index j) PF_LAMBDA { return load(frame.magnitudes(j) + k); };
+      const Complex<V> mixture = load(frame.mixture() + k) * scale;
+      const V total = load(frame.total() + k), in_phase = (total * scale) * (total * scale);
+      V cross_terms = in_phase;
+      for_each_power_share(frame.sources(), total, magnitude, [&](Index j, V share) PF_LAMBDA {
+        const V target = magnitude(j) * scale, miss = load(reached_[j] + k) - target;
+        cross_terms -= target * target;
+        missed += miss * miss;
+        moved += norm(load(sources[j] + k) * scale - mixture * share);
+      });
+      cancelled += abs(in_phase - norm(mixture));
+      cancellable += cross_terms;
+    }
+    const auto ratio = [](V a, V b) {
+      const T divisor = xsimd::reduce_add(b);
+      return divisor > 0 ? xsimd::reduce_add(a) / divisor : T{0};
+    };
+    // Sources with independent phases cancel about as much as their cross terms; a mask's, not at
+    // all.
+    const T like_a_mask = std::clamp(3 * (1 - ratio(cancelled, cancellable)), T{0}, T{1});
+    return like_a_mask * ratio(T{30} * missed, T{30} * missed + moved);
   }
 
   static T peak(const MixtureFrame<T>& frame, SpectrumSpan<T> sources) noexcept {
@@ -94,7 +124,7 @@ class MisiRule {
     return xsimd::reduce_max(peak);
   }
 
-  /// Also leaves A, times `scale`, in `reached_`. NaN if a square overflows.
+  /// Also leaves A, times `scale`, in `reached_`. NaN if the squares come near to overflowing.
   T measure_doubt(const MixtureFrame<T>& frame, SpectrumSpan<T> sources, V scale) noexcept {
     V error(T{0}), energy(T{0});
     for (Index j = 0, bins = frame.bins(); j < frame.sources(); ++j) {
@@ -109,7 +139,7 @@ class MisiRule {
       }
     }
     const T all = xsimd::reduce_add(energy);
-    if (!std::isfinite(all)) return std::numeric_limits<T>::quiet_NaN();
+    if (!(all < T(0x1p80))) return std::numeric_limits<T>::quiet_NaN();
     return all > 0 ? std::sqrt(xsimd::reduce_add(error) / all) : T{0};
   }
 

@@ -135,7 +135,21 @@ def _step(Z: Array, X: Array, V: Array, classic: bool, *, last: bool = False) ->
     # The aim is V where the targets can be met, and otherwise less for the weaker sources.
     aim = ratio(scaled**2, scaled + caution * doubt * scaled.sum(0))
     gain = np.minimum(overshoot * ratio(aim, A) + (1 - overshoot), overshoot)
-    return mix(Z * gain, X, power_shares(V) if last else 1 / len(V))
+    if not last:
+        return mix(Z * gain, X, 1 / len(V))
+    pull = _pull_to_wiener(Z * scale, X * scale[0], scaled)
+    return mix(Z * gain * (1 - pull), X, power_shares(V))
+
+
+def _pull_to_wiener(Z: Array, X: Array, V: Array) -> Array:
+    """Near 1 if the targets look like a mask's, unless the estimates have all but met them."""
+    in_phase = V.sum(0, keepdims=True) ** 2
+    cancelled, cross_terms = np.abs(in_phase - np.abs(X) ** 2), in_phase - (V**2).sum(0)
+    like_a_mask = np.clip(3 * (1 - ratio(_frame_sum(cancelled), _frame_sum(cross_terms))), 0, 1)
+    missed = 30 * _frame_sum((np.abs(Z) - V) ** 2)
+    moved = _frame_sum(np.abs(Z - power_shares(V) * X) ** 2)
+    pull: Array = like_a_mask * ratio(missed, missed + moved)
+    return pull
 
 
 def _frame_sum(values: Array) -> Array:
