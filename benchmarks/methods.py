@@ -39,6 +39,7 @@ METHODS = {
     "PU-Iter": Method(pf.pu_iter, 0),
     "MISI, classic": Method(partial(pf.misi, classic=True), None, baseline=True),
     "MISI": Method(pf.misi, None),
+    "MISI, Kullback-Leibler": Method(pf.beta_misi, None),
     "online MISI, lookahead 0, classic": Method(
         partial(no_lookahead, classic=True), 0, baseline=True
     ),

@@ -41,6 +41,8 @@ def served(monkeypatch):
 def outcome(call):
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
+        # Unpatched, librosa 1.0 gives this one in some runs and not in others.
+        warnings.filterwarnings("ignore", "invalid value encountered in cast")
         try:
             result = call()
         except Exception as error:
