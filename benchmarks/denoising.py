@@ -8,6 +8,7 @@ import click
 import numpy as np
 import soundfile
 from numpy.typing import NDArray
+from report import print_table, slashed
 from scipy.signal import resample_poly
 
 import phasefast as pf
@@ -15,7 +16,7 @@ import phasefast as pf
 RATE, SECONDS = 16000, 8
 FRAMING = {"n_fft": 512, "win_length": 256, "hop_length": 128}
 SETTINGS = {
-    "Wiener filter, no phase recovery": {"n_iter": 0, "lookahead": 0},
+    "Wiener filter, no phase recovery": {"method": "wiener"},
     "online MISI, lookahead 0": {"lookahead": 0},
     "online MISI, lookahead 1": {"lookahead": 1},
 }
@@ -28,7 +29,7 @@ def read(path: Path) -> NDArray[np.float32]:
     return (samples / samples.std()).astype(np.float32)
 
 
-def gain(speech: NDArray[np.float32], noise: NDArray[np.float32], **settings: int) -> float:
+def gain(speech: NDArray[np.float32], noise: NDArray[np.float32], **settings: object) -> float:
     stream = pf.stream.Separator(pf.stream.NoiseTracker(), 2, **settings, **FRAMING)
     estimate = np.r_[stream.process(speech + noise)[0], stream.flush()[0]][stream.latency :]
     return float(pf.metrics.si_sdr(speech, estimate) - pf.metrics.si_sdr(speech, speech + noise))
@@ -42,9 +43,7 @@ AUDIO = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.option("--noise", "noises", multiple=True, required=True, type=AUDIO)
 def main(speech: tuple[Path, ...], noises: tuple[Path, ...]) -> None:
     talkers, backgrounds = [read(path) for path in speech], [read(path) for path in noises]
-    click.echo("Gain in dB, at an SNR of 0 / 5 dB\n")
-    click.echo(f"| Method | {' | '.join(path.stem for path in noises)} | mean |")
-    click.echo("|---" * (len(noises) + 2) + "|")
+    rows = []
     for name, settings in SETTINGS.items():
         gains = np.mean(
             [
@@ -56,8 +55,9 @@ def main(speech: tuple[Path, ...], noises: tuple[Path, ...]) -> None:
             ],
             axis=0,
         )
-        cells = (f"{low:.1f} / {high:.1f}" for low, high in (*gains, gains.mean(0)))
-        click.echo(f"| {name} | {' | '.join(cells)} |")
+        rows.append([name, *map(slashed, (*gains, gains.mean(0)))])
+    header = ["Method", *(path.stem for path in noises), "mean"]
+    print_table("Gain in dB, at an SNR of 0 / 5 dB", header, rows)
 
 
 if __name__ == "__main__":
