@@ -15,6 +15,9 @@ from phasefast._transform.framing import FramingOptions
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
+#: Online MISI's defaults, which its streams and its numpy reference share.
+LOOKAHEAD, ONLINE_N_ITER, INIT = 1, 7, "mixture"
+
 
 def misi(
     mixture: ArrayLike,
@@ -65,9 +68,9 @@ def online_misi(
     mixture: ArrayLike,
     magnitudes: Magnitudes,
     *,
-    lookahead: int = 1,
-    n_iter: int = 7,
-    init: str = "mixture",
+    lookahead: int = LOOKAHEAD,
+    n_iter: int = ONLINE_N_ITER,
+    init: str = INIT,
     classic: bool = False,
     residual: bool = False,
     source_axis: int = 0,
@@ -110,7 +113,7 @@ class OnlineSettings(NamedTuple):
 
     @staticmethod
     def of(
-        lookahead: int, n_iter: int = 7, init: str = "mixture", classic: bool = False
+        lookahead: int, n_iter: int = ONLINE_N_ITER, init: str = INIT, classic: bool = False
     ) -> OnlineSettings:
         return OnlineSettings(
             as_integer("lookahead", lookahead, 0),

@@ -11,7 +11,7 @@ from scipy import fft
 
 from phasefast._runtime.arrays import Array
 from phasefast._runtime.scalars import Callback, as_callback, as_flag, as_integer
-from phasefast._separation.misi import OnlineSettings
+from phasefast._separation.misi import INIT, LOOKAHEAD, ONLINE_N_ITER, OnlineSettings
 from phasefast._separation.problem import Magnitudes, Problem
 from phasefast._transform.framing import Framing, FramingOptions
 from phasefast.reference._elementwise import (
@@ -88,9 +88,9 @@ def online_misi(
     mixture: ArrayLike,
     magnitudes: Magnitudes,
     *,
-    lookahead: int = 1,
-    n_iter: int = 7,
-    init: str = "mixture",
+    lookahead: int = LOOKAHEAD,
+    n_iter: int = ONLINE_N_ITER,
+    init: str = INIT,
     classic: bool = False,
     residual: bool = False,
     source_axis: int = 0,

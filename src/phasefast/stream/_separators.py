@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from phasefast._core import kernels
 from phasefast._runtime.arrays import Array, DType
 from phasefast._runtime.scalars import Seed, as_flag, as_integer
+from phasefast._separation.misi import INIT, LOOKAHEAD, ONLINE_N_ITER
 from phasefast._separation.problem import Magnitudes
 from phasefast._transform.framing import FramingOptions
 from phasefast.stream._base import Stream, accepted, as_length, process_into, stream_framing
@@ -52,9 +53,9 @@ class OnlineMISI(Stream["SynthesisEngine"]):
         self,
         n_sources: int,
         *,
-        lookahead: int = 1,
-        n_iter: int = 7,
-        init: str = "mixture",
+        lookahead: int = LOOKAHEAD,
+        n_iter: int = ONLINE_N_ITER,
+        init: str = INIT,
         classic: bool = False,
         residual: bool = False,
         channels: int | None = None,
@@ -131,7 +132,7 @@ class Separator(Stream["SeparatorEngine"]):
         n_sources: int,
         *,
         method: str = "misi",
-        lookahead: int = 1,
+        lookahead: int = LOOKAHEAD,
         residual: bool = False,
         frames_per_call: int = 1,
         estimator_delay: int = 0,
