@@ -14,7 +14,7 @@ import numpy as np
 import phasefast as pf
 from phasefast._cli import files
 from phasefast._cli.refinement import refine_stems
-from phasefast._cli.segments import window_length
+from phasefast._cli.units import window_length
 from phasefast._runtime.arrays import Array
 
 #: Beyond this a stem counts as exact.

@@ -6,7 +6,7 @@ from refining import score, spoiled
 from support import voices
 
 from phasefast._cli import segments
-from phasefast._cli.refinement import SEPARATORS
+from phasefast._cli.separators import SEPARATORS
 
 STEMS = voices(3, 2.0)
 SPOILED = spoiled(STEMS, 1024)

@@ -7,7 +7,7 @@ from functools import partial
 import click
 
 from phasefast import __version__
-from phasefast._cli import declick, demo, denoise, info, nmf, refine, rotate
+from phasefast._cli import declick, demo, denoise, info, learn, refine, rotate, separate
 from phasefast._cli.listening import listen, report
 
 
@@ -34,12 +34,12 @@ class _Commands(click.Group):
         demo.demo,
         denoise.denoise,
         info.info,
-        nmf.learn,
-        nmf.separate,
+        learn.learn,
         listen.listen,
         report.listen_report,
         refine.refine,
         rotate.rotate,
+        separate.separate,
     ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )

@@ -11,8 +11,9 @@ import numpy as np
 import phasefast as pf
 from phasefast._cli import files, options
 from phasefast._cli.outputs import Outputs, output_encoding
-from phasefast._cli.segments import in_segments, window_length
-from phasefast._cli.terminal import decibels, report
+from phasefast._cli.segments import in_segments
+from phasefast._cli.terminal import report
+from phasefast._cli.units import decibels, window_length
 from phasefast._runtime.arrays import Array
 
 _LONGEST_GAP_SECONDS = 0.25

@@ -103,7 +103,7 @@ def find(path: Path) -> list[Path]:
 
 
 @contextmanager
-def naming(action: str, path: Path) -> Iterator[None]:
+def named_errors(action: str, path: Path) -> Iterator[None]:
     """Turns an error of the system or of libsndfile into "cannot ACTION PATH: cause"."""
     try:
         yield
@@ -121,7 +121,11 @@ def _opened(path: Path) -> Iterator[soundfile.SoundFile]:
     if path.suffix.lower() == ".raw":
         raise refusal("a raw file does not say its rate and sample format")
     # Python opens it too, since libsndfile calls every refusal by the system a "System error".
-    with naming("read", path), path.open("rb"), soundfile.SoundFile(os.fsencode(path)) as file:
+    with (
+        named_errors("read", path),
+        path.open("rb"),
+        soundfile.SoundFile(os.fsencode(path)) as file,
+    ):
         if file.frames == _UNKNOWN_LENGTH:
             raise refusal("its header does not say how long it is")
         if "detection failed" in file.extra_info:  # libsndfile would go on, and return noise

@@ -11,7 +11,8 @@ import soundfile
 import phasefast as pf
 from phasefast import _core
 from phasefast._cli import files, options
-from phasefast._cli.terminal import peak_db, progress, report, rms_db, say
+from phasefast._cli.terminal import progress, report, say
+from phasefast._cli.units import peak_db, rms_db
 
 _LINES = (
     "{file}: {container} {subtype}, {sample_rate} Hz, {channels} channel(s), {seconds:.3f} s\n"

@@ -9,7 +9,8 @@ import numpy as np
 
 import phasefast as pf
 from phasefast._cli.files import BLOCK
-from phasefast._cli.terminal import decibels, progress
+from phasefast._cli.terminal import progress
+from phasefast._cli.units import decibels
 from phasefast._runtime.arrays import Array
 
 Cause = Literal["none", "missing source", "noise", "leakage", "masks", "unknown"]

@@ -13,8 +13,9 @@ import numpy as np
 import soundfile
 
 from phasefast._cli.encoding import Encoding
-from phasefast._cli.files import BLOCK, naming
-from phasefast._cli.terminal import decibels, warn
+from phasefast._cli.files import BLOCK, named_errors
+from phasefast._cli.terminal import warn
+from phasefast._cli.units import decibels
 from phasefast._runtime.arrays import Array
 
 
@@ -28,12 +29,7 @@ class Outputs:
         self._force = force
         self._partial: dict[Path, Path] = {}
         self._new_folders: list[Path] = []
-        seen = set()
-        for path in filter(None, paths):
-            self._check_free(path)
-            if (name := os.path.abspath(path).casefold()) in seen:
-                raise click.ClickException(f"two outputs would both be named {path}")
-            seen.add(name)
+        check_free(paths, force)
 
     def __enter__(self) -> Outputs:
         return self
@@ -41,10 +37,9 @@ class Outputs:
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         try:
             if failure is None:
-                for path in self._partial:
-                    self._check_free(path)  # it may have appeared during the work
+                check_free(self._partial, self._force)  # one may have appeared during the work
                 for path, partial in self._partial.items():
-                    with naming("write", path):
+                    with named_errors("write", path):
                         partial.replace(path)
         finally:
             for partial in self._partial.values():
@@ -57,7 +52,7 @@ class Outputs:
     @contextmanager
     def file(self, path: Path) -> Iterator[Path]:
         """The place to write what will become `path`."""
-        with naming("write", path):
+        with named_errors("write", path):
             for folder in reversed(path.parents):
                 if not folder.exists():
                     folder.mkdir()
@@ -102,14 +97,21 @@ class Outputs:
             self.blocks(path, [signal if gain == 1 else scaled(signal, gain)], encoding)
         return gain
 
-    def _check_free(self, path: Path) -> None:
-        with naming("write", path):
+
+def check_free(paths: Iterable[Path | None], force: bool) -> None:
+    """Refuses outputs that would replace a folder, a device, each other or, unforced, a file."""
+    seen = set()
+    for path in filter(None, paths):
+        with named_errors("write", path):
             if path.is_dir():
                 raise click.ClickException(f"{path} is a folder")
             if path.exists() and not path.is_file():
                 raise click.ClickException(f"{path} is not a regular file")
-        if not self._force and os.path.lexists(path):
+        if not force and os.path.lexists(path):
             raise click.ClickException(f"{path} exists; pass --force to replace it")
+        if (name := os.path.abspath(path).casefold()) in seen:
+            raise click.ClickException(f"two outputs would both be named {path}")
+        seen.add(name)
 
 
 def scaled(signal: Array, gain: float) -> Array:

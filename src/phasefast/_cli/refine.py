@@ -10,10 +10,11 @@ import numpy as np
 
 from phasefast._cli import files, options
 from phasefast._cli.mismatch import error_db
-from phasefast._cli.outputs import Outputs, output_encoding, output_name, residual_name
-from phasefast._cli.refinement import SEPARATORS, refine_stems
-from phasefast._cli.segments import window_length
-from phasefast._cli.terminal import decibels, report, warn
+from phasefast._cli.outputs import Outputs, check_free, output_encoding, output_name, residual_name
+from phasefast._cli.refinement import refine_stems
+from phasefast._cli.separators import SEPARATORS
+from phasefast._cli.terminal import report, warn
+from phasefast._cli.units import decibels, window_length
 
 #: Codecs pad or trim by less than this.
 _CODEC_SECONDS = 0.2
@@ -67,7 +68,7 @@ def refine(
     rest = residual_name(path.stem for path in stem_paths)
     origins = [*stems, replace(mixture, path=mixture_path.with_stem(rest))]
     paths = [output / output_name(Path(origin.path.name), as_float) for origin in origins]
-    Outputs([*paths[:-1], plot], force)  # refuse before the work, where that can be known
+    check_free([*paths[:-1], plot], force)  # refuse before the work, where that can be known
 
     before = error_db(mixture.samples, given)
     refined = refine_stems(mixture.samples, given, n_fft, method, residual, compared)

@@ -2,31 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 import phasefast as pf
 from phasefast._cli.mismatch import Cause, Mismatch, matching_gains
 from phasefast._cli.segments import in_segments
+from phasefast._cli.separators import summing_separator
 from phasefast._runtime.arrays import Array
-from phasefast._transform.framing import FramingOptions
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
-
-#: The library's separators, by the names that the commands give them.
-SEPARATORS = (
-    "misi",
-    "online-misi",
-    "beta-misi",
-    "pu-iter",
-    "wiener",
-    "anisotropic-wiener",
-    "consistent-wiener",
-)
 
 
 @dataclass(frozen=True)
@@ -62,23 +46,9 @@ def refine_stems(
         part, sources = mixture[:, span], stems[..., span]
         if method == "share":
             return share_error(part, sources, n_fft, mismatch)
-        return summing(method)(part, pf.stft(sources, n_fft=n_fft), n_fft=n_fft)
+        return summing_separator(method)(part, pf.stft(sources, n_fft=n_fft), n_fft=n_fft)
 
     return Refined(in_segments(solve, mixture.shape[1], n_fft, "Refining"), gains, cause, method)
-
-
-def summing(name: str) -> Callable[..., Array]:
-    """One of `SEPARATORS`. PU-Iter alone leaves an error, which is then shared out."""
-    separator: Callable[..., Array] = getattr(pf, name.replace("-", "_"))
-    if separator is not pf.pu_iter:
-        return separator
-
-    def pu_iter(mixture: Array, magnitudes: Array, **framing: Unpack[FramingOptions]) -> Array:
-        sources = pf.pu_iter(mixture, magnitudes, **framing)
-        shared: Array = sources + pf.wiener(mixture - sources.sum(0), np.abs(magnitudes), **framing)
-        return shared
-
-    return pu_iter
 
 
 def share_error(mixture: Array, stems: Array, n_fft: int, mismatch: Mismatch | None) -> Array:

@@ -11,8 +11,9 @@ import numpy as np
 
 import phasefast as pf
 from phasefast._cli import files, options
-from phasefast._cli.outputs import Outputs, output_encoding, output_name
-from phasefast._cli.terminal import decibels, peak_db, progress, report
+from phasefast._cli.outputs import Outputs, check_free, output_encoding, output_name
+from phasefast._cli.terminal import progress, report
+from phasefast._cli.units import decibels, peak_db
 
 
 class Rotated(TypedDict):
@@ -81,7 +82,7 @@ def rotate(
         )
 
     jobs = _jobs(source, target, as_float)
-    Outputs([*jobs.values(), plot], force)  # refuse before any file is written
+    check_free([*jobs.values(), plot], force)  # refuse before any file is written
     done = []
     for path, destination in progress(jobs.items(), "Rotating"):
         try:

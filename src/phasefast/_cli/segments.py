@@ -13,11 +13,6 @@ from phasefast._runtime.arrays import Array
 SEGMENT = 1 << 20
 
 
-def window_length(seconds: float, rate: int) -> int:
-    """The power of two that is nearest to a duration."""
-    return 1 << max(round(float(np.log2(seconds * rate))), 4)
-
-
 def in_segments(solve: Callable[[slice], Array], length: int, n_fft: int, title: str) -> Array:
     """Joins `solve(span)`, `(..., samples)`, over spans that cover `length` samples.
 

@@ -9,9 +9,6 @@ from contextlib import closing, contextmanager
 from typing import TypeVar
 
 import click
-import numpy as np
-
-from phasefast._runtime.arrays import Array
 
 T = TypeVar("T")
 
@@ -46,18 +43,6 @@ def counter(title: str, total: int) -> Iterator[Callable[[int, float], None]]:
             next(steps, None)
 
         yield count
-
-
-def decibels(amplitude: float) -> float:
-    return 20 * math.log10(amplitude) if amplitude else -math.inf
-
-
-def peak_db(samples: Array) -> float:
-    return decibels(max(-float(samples.min()), float(samples.max())))
-
-
-def rms_db(samples: Array) -> float:
-    return decibels(math.sqrt(np.square(samples, dtype=np.float64).mean()))
 
 
 def _finite(value: object) -> object:

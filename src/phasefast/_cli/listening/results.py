@@ -16,7 +16,7 @@ from typing import Annotated, Literal
 import click
 import msgspec
 
-from phasefast._cli.files import naming
+from phasefast._cli.files import named_errors
 from phasefast._cli.terminal import warn
 
 FORMAT = "phasefast-listening-results"
@@ -81,7 +81,7 @@ def read_sessions(paths: Iterable[Path]) -> list[Session]:
 
 def _read(path: Path) -> Session:
     try:
-        with naming("read", path):
+        with named_errors("read", path):
             document = json.loads(path.read_bytes())
         header = msgspec.convert(document, _Header, strict=False)
         if header.format != FORMAT:
