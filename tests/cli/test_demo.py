@@ -40,6 +40,12 @@ def test_stereo_stems_of_one_name_other_lengths_and_a_silent_one(tmp_path):
     assert pf.metrics.si_sdr(stems[1], estimate.T).min() > 6
 
 
+def test_a_folder_of_stems(tmp_path):
+    for name, voice in zip("ab", voices(2), strict=True):
+        soundfile.write(tmp_path / f"{name}.wav", voice, 16000)
+    assert "Sources: a, b " in demo(tmp_path).output
+
+
 def test_overwrites_only_when_forced(tmp_path):
     (tmp_path / "mixture.wav").write_text("mine")
     assert "pass --force" in demo("-o", tmp_path).output

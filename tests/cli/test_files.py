@@ -125,6 +125,18 @@ def test_unreadable_files_are_named_with_the_cause(tmp_path):
         assert cause in line
 
 
+@pytest.mark.parametrize(("name", "channels"), [("b.flac", 9), ("b.mp3", 3), ("b.opus", 1)])
+def test_what_a_codec_cannot_hold_is_named(tmp_path, name, channels):
+    source = write(tmp_path / "a.wav", noise(channels, 99), 44100)
+    line = refusal("denoise", source, tmp_path / name)
+    assert f"{name} cannot hold {channels} channel(s) at 44100 Hz" in line
+
+
+def test_a_pipe_is_refused_and_not_waited_for(tmp_path):
+    os.mkfifo(tmp_path / "a.wav")
+    assert "is a pipe" in refusal("info", tmp_path / "a.wav")
+
+
 def test_a_name_that_is_not_utf8(tmp_path):
     try:
         path = write(tmp_path / "a.wav", SQUARE).rename(tmp_path / os.fsdecode(b"caf\xe9.wav"))
@@ -148,3 +160,13 @@ def test_a_folder_is_mirrored_and_a_bad_file_passed_over(tmp_path):
 def test_starting_imports_nothing_heavy():
     heavy = {"matplotlib", "msgspec", "scipy", "tqdm"}
     assert run_python(f"import sys, phasefast._cli; print({heavy} & set(sys.modules))") == "set()"
+
+
+def test_the_demo_does_without_scipy():
+    code = """
+        import sys
+        from phasefast._cli import main
+        main(["demo"], standalone_mode=False)
+        print("scipy" in sys.modules)
+    """
+    assert run_python(code).endswith("False")

@@ -72,3 +72,18 @@ def test_each_stem_keeps_its_format_and_a_misfit_is_named(tmp_path):
     run(*command, write(tmp_path / "d.flac", STEMS[2], subtype="PCM_16"))
     assert soundfile.info(tmp_path / "out" / "d.flac").subtype == "PCM_16"
     assert len(contents(tmp_path / "out")) == 3
+
+
+@pytest.mark.parametrize("pattern", ["song", "song/*"])
+def test_the_mixture_is_not_taken_for_one_of_its_stems(tmp_path, pattern):
+    mixture = arguments(tmp_path / "song", STEMS)[1]
+    run("refine", mixture, *tmp_path.glob(pattern), "-o", tmp_path / "out")
+    np.testing.assert_allclose(results(tmp_path), STEMS, atol=1e-6)
+    assert "no other stem" in refusal("refine", mixture, mixture, "-o", tmp_path / "other")
+
+
+def test_lossy_stems_sum_to_the_mixture_only_as_floats(tmp_path):
+    command = *arguments(tmp_path, STEMS[:2]), write(tmp_path / "a.ogg", STEMS[2], subtype="VORBIS")
+    assert run(*command, "--float").stderr == ""
+    np.testing.assert_allclose(results(tmp_path).sum(0), STEMS.sum(0), atol=1e-5)
+    assert "will not quite sum" in run(*command, "--force").stderr

@@ -44,14 +44,16 @@ class Method:
 def demo(stems: tuple[Path, ...], output: Path | None, as_json: bool, force: bool) -> None:
     """Mix some stems, and separate them again.
 
-    The methods are given the exact magnitudes of STEMS, or of two synthetic voices.
+    The methods are given the exact magnitudes of STEMS, which are files or a folder of them, or
+    of two synthetic voices.
     """
-    if len(stems) == 1:
+    found = [file for path in stems for file in files.find(path)]
+    if len(found) == 1:
         raise click.UsageError("a mixture takes two or more stems; with none, it is synthesised")
-    sources, rate = _read(stems) if stems else _two_voices()
+    sources, rate = _read(found) if found else _two_voices()
     if not sources.any():
         raise click.ClickException("every stem is silent")
-    names = _distinct([path.stem for path in stems] or ["low-voice", "high-voice"])
+    names = _distinct([path.stem for path in found] or ["low-voice", "high-voice"])
     # Low latency for speech, and fine frequency resolution for music.
     n_fft, win_length, hop_length = (512, 256, 128) if rate <= 24000 else (4096, 4096, 1024)
     framing = FramingOptions(n_fft=n_fft, win_length=win_length, hop_length=hop_length)

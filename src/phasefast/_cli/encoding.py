@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -56,6 +57,10 @@ class Encoding:
         """The narrowest type that holds every sample exactly."""
         return "float64" if self.subtype == "DOUBLE" or _BITS.get(self.subtype) == 32 else "float32"
 
+    @property
+    def is_lossy(self) -> bool:
+        return self.subtype.startswith(("MPEG", "VORBIS", "OPUS"))
+
     def converted(self, source: Path, target: Path, as_float: bool) -> Encoding:
         """For a file `target` made from `source`: the same, as far as its name allows."""
         suffix, container = target.suffix.lower(), self.container
@@ -71,15 +76,27 @@ class Encoding:
             choices = ["OPUS"]
         elif container == "MP3":
             choices = ["MPEG_LAYER_III"]
-        elif self.subtype.startswith(("MPEG", "VORBIS", "OPUS")) and container != "OGG":
+        elif self.is_lossy and container != "OGG":
             choices = ["FLOAT", "PCM_24"]  # what a lossy codec decodes to
         else:
             nearest = {8: ["PCM_S8", "PCM_U8"], 16: ["PCM_16"]}.get(_BITS.get(self.subtype, 0), [])
             choices = [self.subtype, *nearest, "PCM_24", "VORBIS"]
         for subtype in choices:
             if soundfile.check_format(container, subtype):
-                return replace(self, container=container, subtype=subtype)
+                return replace(self, container=container, subtype=subtype)._writable(target)
         raise click.ClickException(f"{target} cannot hold {choices[0]} samples; use a .wav file")
+
+    def _writable(self, target: Path) -> Encoding:
+        """Codecs limit the rate and the channels, which is best found out before the work."""
+        try:
+            soundfile.SoundFile(
+                io.BytesIO(), "w", self.rate, self.channels, self.subtype, format=self.container
+            ).close()
+        except soundfile.LibsndfileError:
+            raise click.ClickException(
+                f"{target} cannot hold {self.channels} channel(s) at {self.rate} Hz; use .wav"
+            ) from None
+        return self
 
     def headroom(self, lowest: float, highest: float) -> float:
         """The largest gain, up to 1, with which samples in this range do not clip."""

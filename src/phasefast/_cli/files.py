@@ -120,6 +120,9 @@ def _opened(path: Path) -> Iterator[soundfile.SoundFile]:
 
     if path.suffix.lower() == ".raw":
         raise refusal("a raw file does not say its rate and sample format")
+    with named_errors("read", path):
+        if path.is_fifo():
+            raise refusal("it is a pipe; save the audio to a file first")
     # Python opens it too, since libsndfile calls every refusal by the system a "System error".
     with (
         named_errors("read", path),

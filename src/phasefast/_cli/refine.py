@@ -54,18 +54,19 @@ def refine(
 ) -> None:
     """Make a separator's stems sum to their mixture.
 
-    Each STEM is written to DIR under its own name. What the stems leave out of MIXTURE is written
-    there as a residual file.
+    Each STEM, or each file in a folder of them, is written to DIR under its own name. What the
+    stems leave out of MIXTURE is written there as a residual file.
     """
-    if len(stem_paths) == 1 and residual is False:
+    mixture = files.read(mixture_path)
+    stems = _read_stems(stem_paths, mixture_path)
+    if len(stems) == 1 and residual is False:
         raise click.UsageError("one stem with --no-residual would only be the mixture again")
-    mixture, stems = files.read(mixture_path), [files.read(path) for path in stem_paths]
     length = mixture.samples.shape[1]
     given = files.stack(stems, mixture, length)
     compared = _common_length(mixture, stems)
     n_fft = n_fft or window_length(0.08, mixture.rate)
 
-    rest = residual_name(path.stem for path in stem_paths)
+    rest = residual_name(stem.path.stem for stem in stems)
     origins = [*stems, replace(mixture, path=mixture_path.with_stem(rest))]
     paths = [output / output_name(Path(origin.path.name), as_float) for origin in origins]
     check_free([*paths[:-1], plot], force)  # refuse before the work, where that can be known
@@ -79,6 +80,8 @@ def refine(
         output_encoding(origin.path, origin.encoding, path, as_float)
         for origin, path in zip(origins, paths, strict=False)
     ]
+    if any(encoding.is_lossy for encoding in encodings):
+        warn("lossy files will not quite sum to the mixture; --float writes ones that do")
     with Outputs([*paths, plot], force) as outputs:
         gain = outputs.audio(paths, refined.sources, encodings)
         if plot:
@@ -104,12 +107,21 @@ def refine(
     lines = [
         f"Mixture less stems: {before:.1f} dB. Cause: {refined.cause}. Method: {refined.method}.",
         *(
-            f"{path}: " + ("unchanged" if change < -120 else f"changed by {change:.1f} dB")
+            f"{path}: " + ("unchanged" if change < -120 else f"corrected at {change:.1f} dB")
             for path, change in zip(paths, changes, strict=False)
         ),
         *([f"{rest_path}: what the stems leave out"] if rest_path else []),
     ]
     report(figures, lines, as_json)
+
+
+def _read_stems(paths: tuple[Path, ...], mixture: Path) -> list[files.Audio]:
+    """A song's folder often holds its mixture too, which as a stem would spoil all the others."""
+    found = [files.read(file) for path in paths for file in files.find(path)]
+    stems = [stem for stem in found if not stem.path.samefile(mixture)]
+    if not stems:
+        raise click.ClickException(f"{mixture} is the mixture, and there is no other stem")
+    return stems
 
 
 def _common_length(mixture: files.Audio, stems: list[files.Audio]) -> int:

@@ -9,8 +9,7 @@ from numpy.typing import ArrayLike
 
 from phasefast._runtime.arrays import Array, as_inexact, as_spectrogram, as_waveform, check_values
 from phasefast._transform.framing import TRANSPOSE_ADVICE, Framing, FramingOptions
-from phasefast.reference._elementwise import ratio
-from phasefast.reference._transform import analyze, synthesize
+from phasefast._transform.stft import stft
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -47,7 +46,8 @@ def spectral_convergence(
         signal = as_waveform("estimate", estimate)
         frames.check_signal("estimate", signal.shape[-1])
         check_values("estimate", signal, growth=frames.n_fft)
-        estimate = analyze(signal, frames).swapaxes(-1, -2)
+        options: FramingOptions = {**framing, "n_fft": frames.n_fft}
+        estimate = stft(signal, **options)
         given += f", whose STFT with hop_length={frames.hop_length} has {estimate.shape}"
     if estimate.shape != target.shape:
         advice = TRANSPOSE_ADVICE if estimate.shape[-2:] == target.shape[:-3:-1] else ""
@@ -76,6 +76,9 @@ def inconsistency(spectrogram: ArrayLike, **framing: Unpack[FramingOptions]) -> 
     >>> bool(pf.metrics.inconsistency(S) < -200), bool(pf.metrics.inconsistency(abs(S) + 0j) > -3)
     (True, True)
     """
+    # Only the reference has an inverse without damping. It imports scipy, which is slow.
+    from phasefast.reference._transform import analyze, synthesize
+
     spectra = as_spectrogram("spectrogram", spectrogram)
     frames = Framing.of_spectrogram("spectrogram", spectra.shape, framing)
     frames.check_invertible()
@@ -99,7 +102,8 @@ def _relative_level(error: Array, whole: Array, n_fft: int) -> Array:
     bins = np.arange(whole.shape[-2])
     weights = np.where((bins == 0) | (2 * bins == n_fft), 1.0, 2.0)
     peak = whole.max((-2, -1), keepdims=True).astype(np.float64)
-    part, total = ((ratio(values, peak) ** 2).sum(-1) @ weights for values in (error, whole))
+    peak[peak == 0] = 1
+    part, total = (((values / peak) ** 2).sum(-1) @ weights for values in (error, whole))
     with np.errstate(divide="ignore"):
-        level: Array = 10 * np.log10(ratio(part, total))
+        level: Array = 10 * np.log10(part / np.maximum(total, 1))  # only silence is under 1
     return level
