@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import zipfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,9 @@ _FIELDS = {
     "names": (1, "U"),
 }
 
+#: The fields that are `Model`'s arguments as they stand.
+_SETTINGS = ("sample_rate", "beta", "n_fft", "hop_length", "window", "center", "pad_mode")
+
 
 def as_path(path: FilePath) -> Path:
     try:
@@ -39,7 +43,34 @@ def as_path(path: FilePath) -> Path:
         raise TypeError(f"path must be a file's name, but is {path!r}") from None
 
 
-def write(path: Path, fields: dict[str, Any]) -> None:
+def write(
+    path: Path, dictionaries: Sequence[Array], names: Sequence[str] | None, settings: dict[str, Any]
+) -> None:
+    fields = {
+        **{name: settings[name] for name in _SETTINGS},
+        "dictionary": np.concatenate(dictionaries, axis=1),
+        "components": [dictionary.shape[1] for dictionary in dictionaries],
+        "names": np.array(names or (), str),
+    }
+    _write_fields(path, fields)
+
+
+def read(path: Path) -> dict[str, Any]:
+    """The arguments of the `Model` that was written."""
+    fields = _read_fields(path)
+    sizes, dictionary = fields["components"].tolist(), fields["dictionary"]
+    if min(sizes, default=0) < 1 or sum(sizes) != dictionary.shape[1]:
+        reason = f"components is {sizes}, but dictionary has {dictionary.shape[1]} columns"
+        raise damaged(path, reason)
+    return {
+        **{name: fields[name] for name in _SETTINGS},
+        "dictionaries": np.split(dictionary, np.cumsum(sizes[:-1], dtype=int), axis=1),
+        "names": fields["names"].tolist() or None,
+        "win_length": len(fields["window"]),
+    }
+
+
+def _write_fields(path: Path, fields: dict[str, Any]) -> None:
     """Whatever fails, and whenever, `path` holds either what it held or the whole new file."""
     destination = path.resolve()  # a symbolic link stays one
     draft = destination.parent / f".phasefast-{os.urandom(8).hex()}.tmp"
@@ -58,7 +89,7 @@ def write(path: Path, fields: dict[str, Any]) -> None:
             draft.unlink()
 
 
-def read(path: Path) -> dict[str, Any]:
+def _read_fields(path: Path) -> dict[str, Any]:
     """The fields, each of the right kind. Those with no axes become Python's own types."""
     with path.open("rb") as file:
         if file.read(2) != b"PK":

@@ -2,28 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from phasefast._runtime.arrays import Array, as_waveform, check_values
 from phasefast._runtime.scalars import (
-    Callback,
-    Seed,
-    as_callback,
-    as_generator,
     as_integer,
     as_number,
 )
 from phasefast._transform.framing import Framing, FramingOptions
-from phasefast._transform.stft import stft
 from phasefast.nmf import _file
-from phasefast.nmf._decompose import MAX_COMPONENTS, N_COMPONENTS, as_dictionary, decompose
+from phasefast.nmf._decompose import as_dictionary
 from phasefast.nmf._estimator import Estimator
-from phasefast.nmf._factors import as_beta, peak_of
-from phasefast.nmf._fit import exponent
+from phasefast.nmf._factors import as_beta
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -61,12 +54,12 @@ class Model:
     ) -> None:
         self.dictionaries = tuple(
             as_dictionary(f"dictionaries[{j}]", dictionary).copy()
-            for j, dictionary in enumerate(_as_list("dictionaries", dictionaries))
+            for j, dictionary in enumerate(as_list("dictionaries", dictionaries))
         )
         self.sample_rate, self.beta = as_sample_rate(sample_rate), as_beta(beta)
-        self.names = _as_names(names, len(self.dictionaries))
+        self.names = as_names(names, len(self.dictionaries))
         frames = Framing.of_spectrogram("dictionaries[0]", self.dictionaries[0].shape, framing)
-        self._framing = _options_of(frames)
+        self._framing = options_of(frames)
         for j, dictionary in enumerate(self.dictionaries):
             dictionary.flags.writeable = False
             if len(dictionary) != frames.bins:
@@ -110,44 +103,16 @@ class Model:
         >>> stream.process(tones.sum(0)[:160]).shape
         (2, 160)
         """
-        n_fft = self.check(sample_rate, {}).n_fft
+        n_fft = checked_framing(self, sample_rate, {}).n_fft
         return Estimator(self.dictionaries, self.beta, n_fft, as_integer("n_iter", n_iter, 0))
-
-    def check(self, sample_rate: float | None, framing: FramingOptions) -> Framing:
-        """Refuses a sample rate or framing keywords that are not the model's."""
-        if sample_rate is not None and as_sample_rate(sample_rate) != self.sample_rate:
-            raise ValueError(
-                f"sample_rate is {as_sample_rate(sample_rate)}, but the model was learned at "
-                f"{self.sample_rate} Hz; resample the audio, or learn a model at its rate"
-            )
-        own: dict[str, Any] = dict(self._framing)
-        given: dict[str, Any] = dict(framing)
-        for name, value in given.items():
-            if name in ("window", "pad_mode") or name not in own:
-                other = Framing.of(**{**own, name: value})
-                value = getattr(other, name)
-            if name == "window" and not np.allclose(other.window, own[name], 0, 1e-6):
-                raise ValueError("window is not the one that the model was learned with; omit it")
-            if name != "window" and value is not None and not np.array_equal(value, own[name]):
-                raise ValueError(
-                    f"{name} is {value!r}, but the model was learned with {own[name]!r}; omit it"
-                )
-        return Framing.of(**own)
 
     def save(self, path: _file.FilePath) -> None:
         """Write the model as an `.npz` file, under exactly this name.
 
         An existing file is replaced only once the new one is complete.
         """
-        fields = {
-            **{name: value for name, value in self._framing.items() if name != "win_length"},
-            "sample_rate": float(self.sample_rate),
-            "beta": self.beta,
-            "dictionary": np.concatenate(self.dictionaries, axis=1),
-            "components": [dictionary.shape[1] for dictionary in self.dictionaries],
-            "names": np.array(self.names or (), str),
-        }
-        _file.write(_file.as_path(path), fields)
+        settings = {"sample_rate": float(self.sample_rate), "beta": self.beta, **self._framing}
+        _file.write(_file.as_path(path), self.dictionaries, self.names, settings)
 
     @staticmethod
     def load(path: _file.FilePath) -> Model:
@@ -156,19 +121,9 @@ class Model:
         A file that is foreign, damaged or of a later format version is a `ValueError`.
         """
         path = _file.as_path(path)
-        fields = _file.read(path)
-        sizes, dictionary = fields["components"].tolist(), fields["dictionary"]
-        if min(sizes, default=0) < 1 or sum(sizes) != dictionary.shape[1]:
-            reason = f"components is {sizes}, but dictionary has {dictionary.shape[1]} columns"
-            raise _file.damaged(path, reason)
-        same = ("sample_rate", "beta", "n_fft", "hop_length", "window", "center", "pad_mode")
+        arguments = _file.read(path)
         try:
-            return Model(
-                np.split(dictionary, np.cumsum(sizes[:-1], dtype=int), axis=1),
-                names=fields["names"].tolist() or None,
-                win_length=len(fields["window"]),
-                **{name: fields[name] for name in same},
-            )
+            return Model(**arguments)
         except (TypeError, ValueError) as error:
             raise _file.damaged(path, error) from None
 
@@ -176,79 +131,26 @@ class Model:
 load = Model.load
 
 
-def learn(
-    examples: Mapping[str, ArrayLike] | Sequence[ArrayLike] | Array,
-    *,
-    sample_rate: float,
-    names: Iterable[str] | None = None,
-    n_components: int = N_COMPONENTS,
-    beta: float = BETA,
-    n_iter: int = 200,
-    rng: Seed = None,
-    callback: Callback | None = None,
-    **framing: Unpack[FramingOptions],
-) -> Model:
-    """Learns a dictionary of spectra from a recording of each source on its own.
-
-    Parameters
-    ----------
-    examples : for each source a waveform, `(..., samples)`, of any length and level; or a mapping
-        from names to those. All of an example's channels are learned from.
-    sample_rate : in Hz. The model keeps it, to refuse audio at another.
-    names : for the sources, if `examples` is not a mapping
-    n_components : the spectra in each dictionary
-    beta : 1 or 2 to factorise magnitudes, or 0 to factorise powers, as in `decompose`
-    n_iter : the iterations for each source
-    rng : for the start
-    callback : as for `decompose`; the count of iterations runs on from one source to the next
-    **framing : as for `stft`. Windows of about 90 ms suit music, and of 60 ms speech.
-
-    Examples
-    --------
-    >>> low, high = np.sin(np.outer([0.3, 1.1], np.arange(4000)))
-    >>> model = pf.nmf.learn({"low": low, "high": high}, sample_rate=8000, n_fft=256, rng=0)
-    >>> model.names, model.dictionaries[0].shape
-    (('low', 'high'), (129, 50))
-    """
-    if isinstance(examples, Mapping):
-        if names is not None:
-            raise TypeError("names was given, but examples is a mapping, whose keys are the names")
-        names, examples = list(examples), list(examples.values())
-    elif not isinstance(examples, Sequence) and getattr(examples, "ndim", 0) > 0:
-        examples = as_waveform("examples", examples)
-        if examples.ndim == 1:
+def checked_framing(model: Model, sample_rate: float | None, framing: FramingOptions) -> Framing:
+    """The model's. Refuses a sample rate or framing keywords that differ from it."""
+    if sample_rate is not None and as_sample_rate(sample_rate) != model.sample_rate:
+        raise ValueError(
+            f"sample_rate is {as_sample_rate(sample_rate)}, but the model was learned at "
+            f"{model.sample_rate} Hz; resample the audio, or learn a model at its rate"
+        )
+    own: dict[str, Any] = dict(model.framing)
+    given: dict[str, Any] = dict(framing)
+    for name, value in given.items():
+        if name in ("window", "pad_mode") or name not in own:
+            other = Framing.of(**{**own, name: value})
+            value = getattr(other, name)
+        if name == "window" and not np.allclose(other.window, own[name], 0, 1e-6):
+            raise ValueError("window is not the one that the model was learned with; omit it")
+        if name != "window" and value is not None and not np.array_equal(value, own[name]):
             raise ValueError(
-                f"examples has shape {examples.shape}, but must hold a waveform for each source; "
-                "for one source, pass [example]"
+                f"{name} is {value!r}, but the model was learned with {own[name]!r}; omit it"
             )
-    given = _as_list("examples", examples)
-    names, sample_rate, beta = (
-        _as_names(names, len(given)),
-        as_sample_rate(sample_rate),
-        as_beta(beta),
-    )
-    count = as_integer("n_components", n_components, 1, MAX_COMPONENTS)
-    n_iter = as_integer("n_iter", n_iter, 0)
-    generator, callback = as_generator(rng), as_callback(callback)
-    frames = Framing.of(**framing)
-    options = _options_of(frames)
-    labels = [f"examples[{key!r}]" for key in names or range(len(given))]
-    waveforms = [_as_example(*pair, frames) for pair in zip(labels, given, strict=True)]
-
-    dictionaries = []
-    for j, waveform in enumerate(waveforms):
-        magnitude = np.abs(stft(waveform, **options))
-        magnitude /= peak_of(magnitude)
-        magnitude **= exponent(beta)
-        report = counting_from(j * n_iter, callback)
-        W, H = decompose(magnitude, count, beta=beta, n_iter=n_iter, rng=generator, callback=report)
-        is_used = H.any(-1).reshape(-1, count).any(0)
-        dictionaries.append((W / peak_of(W, 0) * is_used) ** (1 / exponent(beta)))
-    return Model(dictionaries, sample_rate=sample_rate, beta=beta, names=names, **options)
-
-
-def counting_from(first: int, callback: Callback | None) -> Callback | None:
-    return None if callback is None else lambda i, loss: callback(first + i, loss)
+    return Framing.of(**own)
 
 
 def as_sample_rate(sample_rate: float) -> float:
@@ -257,16 +159,7 @@ def as_sample_rate(sample_rate: float) -> float:
     return int(rate) if rate.is_integer() else rate
 
 
-def _as_example(name: str, example: ArrayLike, framing: Framing) -> Array:
-    waveform = as_waveform(name, example)
-    if not waveform.size:
-        raise ValueError(f"{name} has shape {waveform.shape}, so no samples to learn from")
-    framing.check_signal(name, waveform.shape[-1])
-    check_values(name, waveform, growth=16 * framing.n_fft)
-    return waveform
-
-
-def _as_list(name: str, values: Any) -> list[Any]:
+def as_list(name: str, values: Any) -> list[Any]:
     if isinstance(values, (str, bytes)) or not isinstance(values, Iterable):
         raise TypeError(f"{name} must be a list with an entry for each source, but is {values!r}")
     entries = list(values)
@@ -275,10 +168,10 @@ def _as_list(name: str, values: Any) -> list[Any]:
     return entries
 
 
-def _as_names(names: Iterable[str] | None, count: int) -> tuple[str, ...] | None:
+def as_names(names: Iterable[str] | None, count: int) -> tuple[str, ...] | None:
     if names is None:
         return None
-    given = _as_list("names", names)
+    given = as_list("names", names)
     if not all(isinstance(name, str) for name in given):
         raise TypeError(f"names must be strings, but are {given}")
     if len(given) != count or len(set(given)) != count:
@@ -290,7 +183,7 @@ def _as_names(names: Iterable[str] | None, count: int) -> tuple[str, ...] | None
     return tuple(map(str, given))
 
 
-def _options_of(framing: Framing) -> FramingOptions:
+def options_of(framing: Framing) -> FramingOptions:
     if callable(framing.pad_mode):
         raise TypeError("pad_mode must be a name, since a model cannot save a function")
     framing.check_invertible()

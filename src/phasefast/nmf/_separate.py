@@ -42,7 +42,8 @@ from phasefast.nmf._complex import ComplexFit
 from phasefast.nmf._decompose import MAX_COMPONENTS
 from phasefast.nmf._estimator import check_bins
 from phasefast.nmf._fit import Templates
-from phasefast.nmf._model import N_ITER, Model, counting_from
+from phasefast.nmf._learn import counting_from
+from phasefast.nmf._model import N_ITER, Model, checked_framing
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -129,7 +130,7 @@ def separate(
         kind = type(model).__name__
         raise TypeError(f"model must be a Model, from pf.nmf.learn or pf.nmf.load, but is a {kind}")
     _check_options(method, then=then, sigma=sigma, kappa=kappa, tau=tau)
-    frames, callback = model.check(sample_rate, framing), as_callback(callback)
+    frames, callback = checked_framing(model, sample_rate, framing), as_callback(callback)
     default = N_ITER if method == "nmf" else N_COMPLEX_ITER
     n_iter = default if n_iter is None else as_integer("n_iter", n_iter, 0)
     unknown = as_integer("residual_components", residual_components, 1, MAX_COMPONENTS)
