@@ -73,7 +73,7 @@ def test_uncentred_edges_do_not_spike_and_one_frame_works():
 @pytest.mark.parametrize(
     ("arguments", "error", "message"),
     [
-        ([np.ones((9, 5))], TypeError, "magnitude must be a tensor"),
+        ([np.ones((9, 5))], TypeError, "magnitude must be a torch.Tensor"),
         ([-torch.ones(9, 5)], ValueError, "dB"),
         ([torch.ones(9, 5), torch.ones(2, 16)], ValueError, "start has shape"),
         ([torch.ones(9, 5), torch.full((16,), torch.nan)], ValueError, "without NaN"),
@@ -99,6 +99,11 @@ def test_training_lowers_the_error_on_another_signal():
         error(seen).backward()
         optimizer.step()
     assert error(unseen).item() < 0.9 * before
+
+
+def test_one_frame_is_refused_a_length_that_has_more():
+    with pytest.raises(ValueError, match="length=500 does not give the one frame"):
+        pf.torch.UnfoldedADMM(2)(torch.ones(33, 1), length=500)
 
 
 def test_the_example_saves_a_trained_model(tmp_path):

@@ -1,4 +1,4 @@
-"""Differentiable rotation for PyTorch. This package needs torch, which phasefast does not install.
+"""Differentiable rotation and inversion. This needs PyTorch, which phasefast does not install.
 
 Nothing is compiled against torch: CPU tensors share their memory with our kernels, and other
 devices use `torch.fft`.

@@ -8,10 +8,15 @@ from torch import Tensor
 from phasefast._runtime.arrays import Array, check_values, check_waveform_shape
 
 
-def as_waveform(name: str, value: object, *, axis_given: bool | None = None) -> Tensor:
-    """Real samples in float32 or float64. `axis_given` is None if there is no such argument."""
+def as_tensor(name: str, value: object) -> Tensor:
     if not isinstance(value, Tensor):
         raise TypeError(f"{name} must be a torch.Tensor, but is a {type(value).__name__}")
+    return value
+
+
+def as_waveform(name: str, value: object, *, axis_given: bool | None = None) -> Tensor:
+    """Real samples in float32 or float64. `axis_given` is None if there is no such argument."""
+    value = as_tensor(name, value)
     if not value.is_floating_point():
         advice = "" if value.is_complex() else "; scale int16 samples, for one, by 1 / 32768"
         raise TypeError(f"{name} must hold real floats, but has dtype {value.dtype}{advice}")

@@ -9,20 +9,18 @@ from torch import Tensor, nn
 
 from phasefast._phase.reconstruct import as_penalty, inversion_arguments, reconstruct
 from phasefast._runtime.scalars import as_choice, as_integer
-from phasefast._transform.framing import Framing, FramingOptions
-from phasefast.reference._transform import WEAK_FOR_TRANSFORMS
+from phasefast._transform.framing import FramingOptions
+from phasefast.torch._stft import PAD_MODES, Stft
+from phasefast.torch._tensors import as_tensor
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
-
-#: The modes that torch has, and its names for them.
-_PAD_MODES = {"constant": "constant", "reflect": "reflect", "edge": "replicate"}
 
 
 class UnfoldedADMM(nn.Module):
     """`phasefast.reconstruct(method="admm")` with a proximal operator to learn in each iteration.
 
-    After Vial, Magron, Oberlin and Fevotte (2022). For a magnitude `y` and its target `v`, a
+    After Vial, Magron, Oberlin and Févotte (2022). For a magnitude `y` and its target `v`, a
     layer's operator is `max(a y + b v + sum(c max(y - k v, 0)), 0)`. It starts out as that of the
     Euclidean distance, and whatever it learns, the output scales with the input.
 
@@ -53,7 +51,7 @@ class UnfoldedADMM(nn.Module):
         super().__init__()
         n_layers = as_integer("n_layers", n_layers, 1, 10_000)
         n_knots, rho = as_integer("n_knots", n_knots, 0, 1000), as_penalty(rho)
-        as_choice("pad_mode", framing.get("pad_mode", "constant"), _PAD_MODES)
+        as_choice("pad_mode", framing.get("pad_mode", "constant"), PAD_MODES)
         self.framing = framing
         self.layers = nn.ModuleList(_Proximal(n_knots, rho) for _ in range(n_layers))
 
@@ -65,11 +63,11 @@ class UnfoldedADMM(nn.Module):
         `start` is the signal to begin with, and sets the length. By default it is PGHI's, which is
         computed on the CPU and passes no gradient.
         """
-        _require_tensor("magnitude", magnitude)
+        as_tensor("magnitude", magnitude)
         if magnitude.dtype in (torch.float16, torch.bfloat16):
             magnitude = magnitude.float()
         if start is not None:
-            _require_tensor("start", start)
+            as_tensor("start", start)
             length = start.shape[-1] if length is None and start.ndim else length
         values, framing, length = inversion_arguments(
             magnitude.numpy(force=True), self.framing, length
@@ -86,12 +84,14 @@ class UnfoldedADMM(nn.Module):
         signal = start.to(magnitude)
         if signal.numel() == 0:
             return signal
+        if framing.frame_count(length) != values.shape[-1]:  # only if there is a single frame
+            raise ValueError(f"length={length} does not give the one frame that magnitude has")
         if framing.pad_mode == "reflect" and length <= framing.pad:
             raise ValueError(
                 f"torch cannot reflect {length} samples by {framing.pad}; use another pad_mode"
             )
 
-        transform = _Transform(framing, magnitude, length)
+        transform = Stft(framing, magnitude, length)
         target, nearest, multipliers = magnitude.mT, None, magnitude.new_zeros(())
         for layer in self.layers:
             consistent = transform.analyze(signal)
@@ -101,11 +101,6 @@ class UnfoldedADMM(nn.Module):
             nearest = layer(consistent + multipliers, target)
             signal = transform.synthesize(nearest, damped=layer is self.layers[-1])
         return signal
-
-
-def _require_tensor(name: str, value: object) -> None:
-    if not isinstance(value, Tensor):
-        raise TypeError(f"{name} must be a tensor, but is a {type(value).__name__}")
 
 
 class _Proximal(nn.Module):
@@ -127,37 +122,3 @@ class _Proximal(nn.Module):
             u = u + bend * torch.relu(y - knot * v)
         silent = y < torch.finfo(y.dtype).tiny
         return torch.where(silent, 1, spectra) * (torch.relu(u) / torch.where(silent, 1, y))
-
-
-class _Transform:
-    """The STFT, `(..., frames, bins)`, and its inverse. `torch.istft` refuses edges that fade."""
-
-    def __init__(self, framing: Framing, magnitude: Tensor, length: int) -> None:
-        self.framing, self.length = framing, length
-        margins = framing.lead, framing.n_fft - framing.win_length - framing.lead
-        self.window = nn.functional.pad(magnitude.new_tensor(framing.window), margins)
-        starts = framing.hop_length * torch.arange(magnitude.shape[-1], device=magnitude.device)
-        self.positions = (starts[:, None] + torch.arange(framing.n_fft).to(starts)).flatten()
-        self.coverage = self._overlap_add(self.window.square().expand(len(starts), -1))
-
-    def analyze(self, signal: Tensor) -> Tensor:
-        framing = self.framing
-        mode, rows = _PAD_MODES[str(framing.pad_mode)], signal.reshape(-1, self.length)
-        padded = nn.functional.pad(rows, (framing.pad, framing.pad), mode)
-        frames = padded.unfold(-1, framing.n_fft, framing.hop_length)
-        spectra: Tensor = torch.fft.rfft(frames * self.window)
-        return spectra.reshape(*signal.shape[:-1], *spectra.shape[1:])
-
-    def synthesize(self, spectra: Tensor, damped: bool) -> Tensor:
-        """If `damped`, weak edges fade out instead of magnifying the spectra's inconsistency."""
-        coverage, greatest = self.coverage, self.coverage.max()
-        covered = coverage > greatest * torch.finfo(coverage.dtype).eps ** 2
-        if damped:
-            coverage = coverage.clamp(min=WEAK_FOR_TRANSFORMS * greatest)
-        frames = torch.fft.irfft(spectra, self.framing.n_fft) * self.window
-        return self._overlap_add(frames) * torch.where(covered, 1 / coverage, 0)
-
-    def _overlap_add(self, frames: Tensor) -> Tensor:
-        pad, n_fft = self.framing.pad, self.framing.n_fft
-        total = frames.new_zeros(*frames.shape[:-2], max(self.length + 2 * pad, n_fft))
-        return total.index_add(-1, self.positions, frames.flatten(-2))[..., pad : pad + self.length]
