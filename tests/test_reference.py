@@ -1,6 +1,7 @@
 import inspect
 
 import pytest
+from support import ITERATIVE, noise, relative_error
 
 import phasefast as pf
 from phasefast._transform.framing import FramingOptions
@@ -17,3 +18,11 @@ def defaults(function):
 def test_the_reference_has_the_same_arguments_and_defaults(name):
     fast = getattr(pf.stream if name in pf.stream.__all__ else pf, name)
     assert defaults(getattr(pf.reference, name)) == defaults(fast)
+
+
+@pytest.mark.parametrize(("length", "center"), [(500, True), (500, False), (40, False)])
+def test_one_frame_is_inverted_alike_at_any_length(length, center):
+    V = abs(pf.stft(noise(64), n_fft=64, center=False))
+    options = {"length": length, "center": center, "n_iter": 3, "rng": 0, "window": "hamming"}
+    expected = pf.griffinlim(V, **options)
+    assert relative_error(pf.reference.griffinlim(V, **options), expected) < ITERATIVE[V.dtype]

@@ -1,17 +1,23 @@
 """The kernels in plain numpy, to be read beside the papers and to test and time the fast ones.
 
 Each function takes the same arguments as its namesake in `phasefast`, and shares its checks.
-Inside this package spectra are `(..., frames, bins)`, the order in which numpy is fastest.
 """
 
+# Inside this package spectra are `(..., frames, bins)`, the order in which numpy is fastest.
+
 from phasefast.reference._beta_misi import beta_misi
-from phasefast.reference._concentration import phase_concentration
+from phasefast.reference._griffinlim import griffinlim
 from phasefast.reference._misi import misi, online_misi
 from phasefast.reference._noise_tracker import NoiseTracker
-from phasefast.reference._phase import griffinlim, sinusoidal_frequencies, sinusoidal_phase
-from phasefast.reference._pu_iter import detect_onsets, pu_iter
+from phasefast.reference._pu_iter import pu_iter
 from phasefast.reference._reconstruct import reconstruct
 from phasefast.reference._rotation import hilbert, min_peak_angle, rotate
+from phasefast.reference._sinusoidal import (
+    detect_onsets,
+    phase_concentration,
+    sinusoidal_frequencies,
+    sinusoidal_phase,
+)
 from phasefast.reference._transform import istft, stft
 from phasefast.reference._wiener import anisotropic_wiener, consistent_wiener, wiener
 

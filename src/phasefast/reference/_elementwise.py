@@ -9,9 +9,8 @@ from phasefast._runtime.arrays import Array
 
 def ratio(a: Array | float, b: Array) -> Array:
     """`a / b` for a `b` that is not negative, and 0 where `b` is 0 or subnormal."""
-    quotient: Array = a / np.where(b >= np.finfo(b.dtype).tiny, b, np.inf).astype(
-        b.dtype, copy=False
-    )
+    divisor = np.where(b >= np.finfo(b.dtype).tiny, b, np.inf).astype(b.dtype, copy=False)
+    quotient: Array = a / divisor
     return quotient
 
 

@@ -23,7 +23,7 @@ from phasefast.reference._elementwise import (
     with_magnitude,
 )
 from phasefast.reference._mixing import finish, mix, observe, signal_length, wiener_filter
-from phasefast.reference._phase import advances
+from phasefast.reference._sinusoidal import advances
 from phasefast.reference._transform import analyze, frame_window, overlap_add, split, synthesize
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from phasefast._runtime.arrays import Array
 from phasefast._separation.wiener import AnisotropicSettings
 from phasefast._transform.framing import Framing
 from phasefast.reference._elementwise import with_magnitude
-from phasefast.reference._phase import rotations
+from phasefast.reference._sinusoidal import rotations
 from phasefast.reference._wiener import prior_moments
 
 

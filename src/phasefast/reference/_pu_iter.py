@@ -1,4 +1,4 @@
-"""PU-Iter and its onsets. X is the mixture, V the target magnitudes, and Y the sources."""
+"""PU-Iter. X is the mixture, V the target magnitudes, and Y the sources."""
 
 from __future__ import annotations
 
@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from phasefast._phase.sinusoidal import magnitude_arguments
 from phasefast._runtime.arrays import Array
 from phasefast._runtime.scalars import Callback, Seed, as_callback
 from phasefast._separation.problem import Magnitudes, Problem
@@ -16,30 +15,14 @@ from phasefast._transform.framing import FramingOptions
 from phasefast.reference._elementwise import (
     phasor,
     power_shares,
-    ratio,
     spectral_convergence,
     with_magnitude,
 )
 from phasefast.reference._mixing import finish, observe
-from phasefast.reference._phase import rotations
+from phasefast.reference._sinusoidal import find_onsets, rotations
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
-
-#: The share of a frame's energy that must be new.
-ONSET_FLUX = 0.2
-
-
-def detect_onsets(magnitude: ArrayLike) -> Array:
-    """`phasefast.detect_onsets` in numpy."""
-    return _onsets(magnitude_arguments(magnitude, {})[0].swapaxes(-1, -2))
-
-
-def _onsets(V: Array) -> Array:
-    scale = ratio(1, V.max(-1, keepdims=True))
-    rises = np.maximum(np.diff(V, axis=-2, prepend=V.dtype.type(0)), 0)
-    onsets: Array = ((rises * scale) ** 2).sum(-1) > ONSET_FLUX * ((V * scale) ** 2).sum(-1)
-    return onsets
 
 
 def pu_iter(
@@ -62,7 +45,7 @@ def pu_iter(
     problem = Problem.of(mixture, magnitudes, residual, source_axis, framing)
     marks, phases = onset_arguments(problem, onsets, onset_phase)
     X, V, estimates = observe(problem)
-    is_onset = (_onsets(V) if marks is None else marks)[..., None]
+    is_onset = (find_onsets(V) if marks is None else marks)[..., None]
 
     # Phases are measured from the mixture's, so that a source that has that phase is exactly real.
     length = np.abs(X)

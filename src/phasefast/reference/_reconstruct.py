@@ -15,8 +15,8 @@ from phasefast._runtime.scalars import Callback, as_callback
 from phasefast._transform.framing import FramingOptions
 from phasefast.reference._divergence import approach, frame_level, gradient_step, in_units
 from phasefast.reference._elementwise import phasor, with_magnitude
+from phasefast.reference._griffinlim import iterate_signal
 from phasefast.reference._pghi import pghi
-from phasefast.reference._phase import iterate_signal
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack

@@ -1,27 +1,28 @@
-"""One signal from its magnitude: the sinusoidal model and Griffin-Lim."""
+"""The sinusoidal phase model, the onsets at which it fails, and how well it fits."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import ArrayLike
 
-from phasefast._phase.griffinlim import GriffinLimTask
-from phasefast._phase.sinusoidal import known_phase, magnitude_arguments
+from phasefast._phase.sinusoidal import known_phase, magnitude_arguments, spectrogram_arguments
+from phasefast._phase.von_mises import concentration
 from phasefast._runtime.arrays import Array
-from phasefast._runtime.scalars import Callback, Seed
 from phasefast._transform.framing import Framing, FramingOptions
-from phasefast.reference._elementwise import mismatch, phasor, spectral_convergence, with_magnitude
-from phasefast.reference._transform import WEAK_FOR_TRANSFORMS, analyze, synthesize
+from phasefast.reference._elementwise import (
+    phasor,
+    ratio,
+)
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 #: A peak is higher than this share of its frame's maximum.
 PEAK_FLOOR = 0.01
+#: The share of a frame's energy that is new in an onset.
+ONSET_FLUX = 0.2
 
 
 def sinusoidal_frequencies(magnitude: ArrayLike, **framing: Unpack[FramingOptions]) -> Array:
@@ -55,6 +56,34 @@ def sinusoidal_phase(
         turns += np.take_along_axis(correction, last_given, axis=-2)
     radians: Array = (turns - np.rint(turns)).astype(magnitude.dtype) * (2 * np.pi)
     return (radians if given is None else np.where(is_given, given, radians)).swapaxes(-1, -2)
+
+
+def detect_onsets(magnitude: ArrayLike) -> Array:
+    """`phasefast.detect_onsets` in numpy."""
+    return find_onsets(magnitude_arguments(magnitude, {})[0].swapaxes(-1, -2))
+
+
+def phase_concentration(spectrogram: ArrayLike, **framing: Unpack[FramingOptions]) -> Array:
+    """`phasefast.phase_concentration` in numpy."""
+    spectrogram, frames = spectrogram_arguments(spectrogram, framing)
+    S = spectrogram.swapaxes(-1, -2)
+    V = np.abs(S)
+    phasors, V = S * ratio(1, V), V[..., 1:, :]
+    errors = phasors[..., 1:, :] * (phasors[..., :-1, :] * rotations(V, frames)).conj()
+
+    peaks, chosen = is_peak(V), np.zeros(V.shape, bool)
+    for neighbours in (np.s_[..., :-2], np.s_[..., 1:-1], np.s_[..., 2:]):
+        chosen[neighbours] |= peaks
+    chosen &= errors != 0  # zero has no phase
+    cosines = (errors.real * chosen).sum((-2, -1), dtype=np.float64)
+    return concentration(cosines / np.maximum(chosen.sum((-2, -1)), 1)).astype(V.dtype)
+
+
+def find_onsets(V: Array) -> Array:
+    scale = ratio(1, V.max(-1, keepdims=True))
+    rises = np.maximum(np.diff(V, axis=-2, prepend=V.dtype.type(0)), 0)
+    onsets: Array = ((rises * scale) ** 2).sum(-1) > ONSET_FLUX * ((V * scale) ** 2).sum(-1)
+    return onsets
 
 
 def advances(magnitudes: Array, framing: Framing) -> Array:
@@ -99,52 +128,3 @@ def fit_sinusoids(magnitudes: Array) -> Array:
     result = np.tile(np.arange(bins, dtype=np.float64), (len(frames), 1))
     result[t[first_bin == 0]] = np.repeat(frequency, widths).reshape(-1, bins)
     return result.reshape(magnitudes.shape)
-
-
-def griffinlim(
-    S: ArrayLike,
-    *,
-    n_iter: int = 32,
-    momentum: float = 0.99,
-    init: str | None = "random",
-    rng: Seed = None,
-    random_state: Seed = None,
-    length: int | None = None,
-    dtype: DTypeLike | None = None,
-    callback: Callback | None = None,
-    **framing: Unpack[FramingOptions],
-) -> Array:
-    """`phasefast.griffinlim` in numpy."""
-    task = GriffinLimTask.of(
-        S, framing, n_iter, momentum, init, rng, random_state, length, dtype, callback
-    )
-    frames, length = task.framing, task.output.shape[-1]
-    target = np.ascontiguousarray(task.magnitude.swapaxes(-1, -2))
-    spectra = target + 0j if task.phase is None else target * phasor(task.phase.swapaxes(-1, -2))
-    project = partial(with_magnitude, magnitude=target)
-    signal = iterate_signal(
-        spectra, target, project, frames, length, task.n_iter, task.momentum, task.callback
-    )
-    return task.output.deliver(signal)
-
-
-def iterate_signal(
-    spectra: Array,
-    target: Array,
-    step: Callable[[Array], Array],
-    framing: Framing,
-    length: int,
-    n_iter: int,
-    momentum: float,
-    callback: Callback | None,
-) -> Array:
-    """Makes `spectra` consistent and applies `step`, `n_iter` times, and returns their signal."""
-    previous = None
-    for i in range(n_iter if length else 0):
-        signal = synthesize(spectra, framing, length)
-        if callback:
-            energies = mismatch(analyze(signal, framing), target, framing.n_fft)
-            callback(i, spectral_convergence(energies))
-        ahead = signal if previous is None else signal + momentum * (signal - previous)
-        spectra, previous = step(analyze(ahead, framing)), signal
-    return synthesize(spectra, framing, length, weak=WEAK_FOR_TRANSFORMS)

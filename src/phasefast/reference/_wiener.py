@@ -20,7 +20,7 @@ from phasefast._separation.wiener import (
 from phasefast._transform.framing import Framing, FramingOptions
 from phasefast.reference._elementwise import mismatch, power_shares, ratio, spectral_convergence
 from phasefast.reference._mixing import finish, mix, observe, signal_length, wiener_filter
-from phasefast.reference._phase import rotations
+from phasefast.reference._sinusoidal import rotations
 from phasefast.reference._transform import analyze, frame_window, overlap_add, synthesize
 
 if TYPE_CHECKING:
