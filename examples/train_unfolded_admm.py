@@ -1,6 +1,6 @@
 """Trains `phasefast.torch.UnfoldedADMM` to invert speech, and scores it on other speakers.
 
-FOLDER holds one audio file for each speaker, at 16 kHz and of 4 s or more. Every third is kept out
+FOLDER holds one audio file for each speaker, at 16 kHz. Every third is kept out
 of training.
 """
 
@@ -57,6 +57,9 @@ def main(folder: Path, layers: int, steps: int, save: str | None) -> None:
     if len(paths) < 3:
         raise click.ClickException(f"{folder} must hold three or more .flac or .wav files")
     recordings = [soundfile.read(p, dtype="float32", always_2d=True)[0].mean(1) for p in paths]
+    for path, x in zip(paths, recordings, strict=True):
+        if len(x) <= CLIP or not x.any():
+            raise click.ClickException(f"{path} is silent, or no longer than {CLIP} samples")
     held_out = [magnitude(torch.from_numpy(x)) for x in recordings[2::3]]
     del recordings[2::3]
 

@@ -116,3 +116,5 @@ def test_the_example_saves_a_trained_model(tmp_path):
     model = pf.torch.UnfoldedADMM(2)
     model.load_state_dict(torch.load(tmp_path / "weights.pt"))
     assert all(layer.slopes.all() for layer in model.layers)
+    soundfile.write(tmp_path / "short.wav", np.ones(99), 16000)
+    assert "short.wav is silent, or" in CliRunner().invoke(example["main"], [str(tmp_path)]).output
