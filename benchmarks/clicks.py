@@ -10,7 +10,7 @@ import click
 import librosa
 import numpy as np
 from numpy.typing import NDArray
-from recordings import read_mono
+from recordings import FILE, read
 from report import print_numbers
 from scipy.linalg import solve_toeplitz
 
@@ -62,10 +62,10 @@ def score(method: Callable, x: NDArray, gap: int) -> float:
 
 
 @click.command(help=__doc__)
-@click.argument("files", nargs=-1, required=True, type=click.Path(True, path_type=Path))
+@click.argument("files", nargs=-1, required=True, type=FILE)
 @click.option("--ms", multiple=True, default=(0.2, 1.0, 5.0), help="The lengths of the clicks.")
 def main(files: tuple[Path, ...], ms: tuple[float, ...]) -> None:
-    clips = [read_mono(path, 8, "float64") for path in files]
+    clips = [read(path, 8, dtype="float64") for path in files]
     rows = {
         name: [
             [score(method, x, round(length * rate / 1000)) for length in ms] for x, rate in clips

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
 
 import click
-import numpy as np
-from protocol import KINDS, MixtureSet, magnitudes, mixture_sets
-from report import print_numbers
+from methods import Method
+from scoring import load_sets, print_scores, takes_recordings
 
 import phasefast as pf
 
@@ -22,28 +22,16 @@ DIVERGENCES = {
     "KL, power": (1, 2, "right"),
     "KL, power, left": (1, 2, "left"),
 }
-
-
-def score(mixtures: MixtureSet, kind: str, beta: float, power: int, direction: str) -> float:
-    rng, found = np.random.default_rng(0), []
-    for stems in mixtures.stems:
-        V, heard = magnitudes(kind, stems, mixtures.framing, rng), stems.any(-1)
-        estimates = pf.beta_misi(
-            stems.sum(0), V, beta=beta, power=power, direction=direction, **mixtures.framing
-        )
-        found.extend(pf.metrics.si_sdr(stems[heard], estimates[heard]))
-    return float(np.mean(found))
+METHODS = {
+    name: Method(partial(pf.beta_misi, beta=beta, power=power, direction=direction), None)
+    for name, (beta, power, direction) in DIVERGENCES.items()
+}
 
 
 @click.command(help=__doc__)
-@click.argument("folders", nargs=-1, required=True, type=click.Path(True, path_type=Path))
-def main(folders: tuple[Path, ...]) -> None:
-    sets = [found for folder in folders for found in mixture_sets(folder)]
-    rows = {
-        name: [[score(mixtures, kind, *divergence) for kind in KINDS] for mixtures in sets]
-        for name, divergence in DIVERGENCES.items()
-    }
-    print_numbers(f"SI-SDR in dB: {' / '.join(KINDS)}", [mixtures.name for mixtures in sets], rows)
+@takes_recordings
+def main(folders: tuple[Path, ...], later: float, seed: int) -> None:
+    print_scores(METHODS, load_sets(folders, later), seed)
 
 
 if __name__ == "__main__":

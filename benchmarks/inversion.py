@@ -15,9 +15,9 @@ import librosa
 import numpy as np
 from numpy.typing import NDArray
 from pghi_peer import pghipy_signal
-from protocol import audio_files, magnitudes
+from protocol import magnitudes
 from pystoi import stoi
-from recordings import read_mono
+from recordings import FOLDER, audio_files, read
 from report import print_numbers
 
 import phasefast as pf
@@ -46,7 +46,7 @@ def degraded(kind: str, x: NDArray, rate: int, n_fft: int) -> NDArray:
 
 def scores(path: Path, seconds: float, n_fft: int, speech: bool) -> NDArray:
     """`(2, methods, kinds)`: the spectral convergence, and the STOI of speech."""
-    x, rate = read_mono(path, seconds, "float32")
+    x, rate = read(path, seconds)
     found = np.zeros((2, len(METHODS), len(KINDS)))
     for k, kind in enumerate(KINDS):
         V = degraded(kind, x, rate, n_fft)
@@ -57,7 +57,7 @@ def scores(path: Path, seconds: float, n_fft: int, speech: bool) -> NDArray:
 
 
 @click.command(help=__doc__)
-@click.argument("folders", nargs=-1, required=True, type=click.Path(True, path_type=Path))
+@click.argument("folders", nargs=-1, required=True, type=FOLDER)
 @click.option("--n-fft", default=2048)
 @click.option("--seconds", default=4.0, help="From the start of each file.")
 @click.option("--speech", is_flag=True, help="Also print the intelligibility, as STOI.")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,8 +11,8 @@ import click
 import numpy as np
 import soundfile
 from numpy.typing import NDArray
-from protocol import audio_files, excerpts
-from report import print_table
+from recordings import FOLDER, excerpts, stem_folders
+from report import print_numbers
 
 import phasefast as pf
 
@@ -28,49 +27,29 @@ METHODS: dict[str, dict[str, Any]] = {
 
 def songs(folders: tuple[Path, ...], seconds: float) -> Iterator[tuple[NDArray[np.float32], int]]:
     """The mono stems and the sample rate of each folder that holds two or more stems."""
-    for folder in sorted({path for root in folders for path in (root, *root.rglob("*"))}):
-        files = audio_files(folder) if folder.is_dir() else []
-        paths = [path for path in files if path.stem != "mixture"]
-        if len(paths) > 1:
-            yield excerpts(paths, 0, min(seconds, *(soundfile.info(p).duration for p in paths)))
+    for paths in (paths for root in folders for paths in stem_folders(root)):
+        yield excerpts(paths, 0, min(seconds, *(soundfile.info(p).duration for p in paths)))
 
 
 @click.command(help=__doc__)
-@click.argument(
-    "folders",
-    nargs=-1,
-    required=True,
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
-)
+@click.argument("folders", nargs=-1, required=True, type=FOLDER)
 @click.option("--beta", type=click.IntRange(0, 2), default=1, help="The divergence to learn with.")
 @click.option("--seconds", default=60.0, help="Use at most this much of each song.")
 @click.option("--swap", is_flag=True, help="Learn on the second half, and test on the first.")
 @click.option("--seed", default=0, help="For the start of the dictionaries.")
 def main(folders: tuple[Path, ...], beta: int, seconds: float, swap: bool, seed: int) -> None:
     scores: dict[str, list[NDArray[np.float64]]] = defaultdict(list)
-    spent: dict[str, float] = defaultdict(float)
-    count = duration = 0
-    pf.set_num_threads(1)  # the time is this thread's, so give BLAS one as well
     for stems, rate in songs(folders, seconds):
         examples, truth = np.array_split(stems, 2, axis=-1)[:: -1 if swap else 1]
         model = pf.nmf.learn(examples, sample_rate=rate, beta=beta, rng=seed, n_fft=4096)
         heard = truth.any(-1)
         for name, options in METHODS.items():
-            start = time.thread_time()
             estimates = pf.nmf.separate(truth.sum(0), model, **options)
-            spent[name] += time.thread_time() - start
             scores[name].append(np.array(pf.metrics.si_bss_eval(truth[heard], estimates[heard])))
-        count, duration = count + 1, duration + truth.shape[-1] / rate
-    if not count:
+    if not scores:
         raise click.ClickException("found no folder with two or more audio files")
-    print_table(
-        f"Means in dB over the stems of {count} songs, with beta={beta}",
-        ["Method", "SDR", "SIR", "SAR", "Seconds for 10 s"],
-        (
-            [name, *(f"{x:.2f}" for x in (*np.hstack(found).mean(1), 10 * spent[name] / duration))]
-            for name, found in scores.items()
-        ),
-    )
+    rows = {name: np.hstack(found).mean(1) for name, found in scores.items()}
+    print_numbers(f"Means in dB over the stems, with beta={beta}", ["SDR", "SIR", "SAR"], rows, 2)
 
 
 if __name__ == "__main__":

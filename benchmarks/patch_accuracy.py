@@ -1,17 +1,21 @@
-"""How far `patch_librosa` moves librosa's features on your recordings.
+"""Prints how far `patch_librosa` moves librosa's features on FILES.
 
-    python benchmarks/patch_accuracy.py a.flac b.flac ...
-
-Prints each feature's worst relative L2 error in float32: between patched and unpatched, and, as a
+Each figure is a worst relative L2 error in float32: between patched and unpatched, and, as a
 measure of what rounding alone does to that feature, between librosa's float32 and its float64.
 """
 
-import sys
+from __future__ import annotations
+
 from collections import defaultdict
+from collections.abc import Callable
+from pathlib import Path
 from unittest import mock
 
-import librosa
+import click
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from recordings import FILE, read
+from report import print_table
 from test_patch import features
 
 import phasefast as pf
@@ -19,16 +23,18 @@ import phasefast as pf
 SECONDS = 3
 
 
-def evaluate(feature):
+def evaluate(feature: Callable[[], ArrayLike]) -> NDArray:
     # mel_to_audio takes no seed.
     with mock.patch("numpy.random.default_rng", return_value=np.random.RandomState(0)):
         return np.asarray(feature())
 
 
-def main(paths):
+@click.command(help=__doc__)
+@click.argument("files", nargs=-1, required=True, type=FILE)
+def main(files: tuple[Path, ...]) -> None:
     errors = defaultdict(list)
-    for path in paths:
-        y, _ = librosa.load(path, sr=None, duration=SECONDS)
+    for path in files:
+        y, _ = read(path, SECONDS)
         in_float64 = features(y.astype(np.float64))
         for name, feature in features(y).items():
             expected = evaluate(feature)
@@ -38,10 +44,9 @@ def main(paths):
             errors[name].append(
                 [np.linalg.norm(o - expected) / np.linalg.norm(expected) for o in others]
             )
-    print(f"{'feature':16}{'patched':>10}{'float64':>10}")
-    for name, pairs in errors.items():
-        print(f"{name:16}" + "".join(f"{worst:10.1e}" for worst in np.max(pairs, axis=0)))
+    rows = ([name, *(f"{e:.1e}" for e in np.max(pairs, 0))] for name, pairs in errors.items())
+    print_table("Relative errors", ["Call", "Patched", "float64"], rows)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main()

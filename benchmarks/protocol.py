@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 import soundfile
 from numpy.typing import NDArray
+from recordings import excerpts, stem_folders
 from scipy.ndimage import gaussian_filter
 
 import phasefast as pf
 
-AUDIO_SUFFIXES = {".flac", ".wav", ".ogg", ".aif", ".aiff", ".mp3"}
 KINDS = ("exact", "noisy", "mask")
 
 
@@ -27,30 +27,6 @@ class MixtureSet:
     stereo: list[NDArray[np.float32]] = field(default_factory=list)
 
 
-def audio_files(folder: Path) -> list[Path]:
-    return sorted(
-        path
-        for path in folder.iterdir()
-        if path.suffix.lower() in AUDIO_SUFFIXES and not path.name.startswith(".")
-    )
-
-
-def excerpts(
-    paths: list[Path], start: float, seconds: float, mono: bool = True
-) -> tuple[NDArray[np.float32], int]:
-    """`(files, samples)` in mono, or else `(files, channels, samples)`; and the sample rate."""
-    rate = soundfile.info(paths[0]).samplerate
-    clips = []
-    for path in paths:
-        clip, its_rate = soundfile.read(
-            path, round(seconds * rate), round(start * rate), dtype="float32", always_2d=True
-        )
-        if its_rate != rate or len(clip) < round(seconds * rate):
-            raise SystemExit(f"{path} must be at {rate} Hz and last {start + seconds:g} s")
-        clips.append(clip.mean(1) if mono else clip.T)
-    return np.array(clips), rate
-
-
 def mixture_sets(root: Path, later: float = 0) -> Iterator[MixtureSet]:
     """Every set that `root` has the files for. Excerpts start `later` seconds after the usual.
 
@@ -58,14 +34,13 @@ def mixture_sets(root: Path, later: float = 0) -> Iterator[MixtureSet]:
     other folder with two or more audio files, a file named "mixture" apart, is a song's stems.
     """
     pairs, songs, stereo = [], [], []
-    for folder in sorted({root, *(path for path in root.rglob("*") if path.is_dir())}):
-        paths = [path for path in audio_files(folder) if path.stem != "mixture"]
+    for paths in stem_folders(root):
         female, male = ([path for path in paths if path.name[0] == sex] for sex in "fm")
         if female and male and len(female) + len(male) == len(paths):
             pairs += [
                 excerpts(list(two), 0.5 + later, 4) for two in zip(female, male, strict=False)
             ]
-        elif len(paths) > 1:
+        else:
             songs.append(excerpts(paths, 1 + later, 4))
             if all(soundfile.info(path).channels == 2 for path in paths):
                 stereo.append(excerpts(paths, 1 + later, 4, mono=False)[0])

@@ -12,8 +12,9 @@ from pathlib import Path
 import click
 import numpy as np
 from methods import CHOICES, METHODS, Samples
-from protocol import KINDS, MixtureSet, magnitudes
-from report import load_sets, print_table, scores, slashed, takes_recordings
+from protocol import MixtureSet, magnitudes
+from report import print_table
+from scoring import load_sets, print_scores, takes_recordings
 
 import phasefast as pf
 
@@ -52,15 +53,7 @@ def stereo_scores(songs: MixtureSet, kind: str, same: bool, seed: int) -> dict[s
 @takes_recordings
 def main(folders: tuple[Path, ...], later: float, seed: int) -> None:
     sets = load_sets(folders, later)
-    results = [[scores(METHODS, mixtures, kind, seed) for kind in KINDS] for mixtures in sets]
-    print_table(
-        f"SI-SDR in dB: {' / '.join(KINDS)}",
-        ["Method", *(mixtures.name for mixtures in sets)],
-        (
-            [name, *(slashed(by_kind[name] for by_kind in by_set) for by_set in results)]
-            for name in METHODS
-        ),
-    )
+    print_scores(METHODS, sets, seed)
     for songs in (mixtures for mixtures in sets if mixtures.stereo):
         columns = [stereo_scores(songs, *kind, seed) for kind in STEREO_KINDS.values()]
         print_table(

@@ -10,9 +10,10 @@ from pathlib import Path
 
 import click
 import numpy as np
+from recordings import FOLDER, audio_files, excerpts
+from report import print_table, signed
 
 import phasefast as pf
-from phasefast._cli import files
 from phasefast._cli.refinement import refine_stems
 from phasefast._cli.units import window_length
 from phasefast._runtime.arrays import Array
@@ -52,24 +53,19 @@ def score(stems: Array, estimates: Array) -> Array:
 
 
 @click.command(help=__doc__)
-@click.argument("songs", metavar="SONG...", nargs=-1, required=True, type=Path)
+@click.argument("songs", metavar="SONG...", nargs=-1, required=True, type=FOLDER)
 @click.option("--start", default=4.0, help="Where the excerpts start, in seconds.")
 def main(songs: tuple[Path, ...], start: float) -> None:
     changes = defaultdict(list)
     for song in songs:
-        recordings = [files.read(path) for path in files.find(song)]
-        rate = recordings[0].rate
-        stems = files.stack(recordings, recordings[0], round((start + 3) * rate)).mean(1)
-        stems, n_fft = stems[:, -3 * rate :], window_length(0.08, rate)
-        stems = stems[stems.any(1)]
+        stems, rate = excerpts(audio_files(song), start, 3)
+        stems, n_fft = stems[stems.any(1)], window_length(0.08, rate)
         for kind, given in spoiled(stems, n_fft).items():
             true = stems[: len(given)]
             refined = refine_stems(stems.sum(0)[None], given[:, None], n_fft).sources
             changes[kind].extend(score(true, refined[: len(given), 0]) - score(true, given))
-    click.echo("| Stems | Mean | Worst stem |\n|---|---|---|")
-    for kind, values in changes.items():
-        mean, worst = np.round([np.mean(values), min(values)], 1) + 0.0  # never "-0.0"
-        click.echo(f"| {kind} | {mean:+.1f} | {worst:+.1f} |")
+    rows = ([kind, signed(np.mean(found)), signed(min(found))] for kind, found in changes.items())
+    print_table("The change in SI-SDR, in dB", ["Stems", "Mean", "Worst stem"], rows)
 
 
 if __name__ == "__main__":

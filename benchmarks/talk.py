@@ -12,7 +12,8 @@ import click
 import numpy as np
 from methods import METHODS, Samples
 from protocol import KINDS, MixtureSet
-from report import load_sets, print_table, problems, slashed, takes_recordings
+from report import print_table, slashed
+from scoring import load_sets, problems, takes_recordings
 
 import phasefast as pf
 

@@ -12,7 +12,7 @@ import click
 import librosa
 import numpy as np
 from numpy.typing import NDArray
-from recordings import read_mono
+from recordings import FILE, read
 from report import print_numbers
 
 import phasefast as pf
@@ -44,11 +44,11 @@ def scores(x: NDArray, onsets: NDArray, n_fft: int, n_iter: int) -> list[tuple[f
 
 
 @click.command(help=__doc__)
-@click.argument("files", nargs=-1, required=True, type=click.Path(True, path_type=Path))
+@click.argument("files", nargs=-1, required=True, type=FILE)
 @click.option("--n-iter", default=200, help="For Griffin-Lim.")
 def main(files: tuple[Path, ...], n_iter: int) -> None:
     for path in files:
-        x, rate = read_mono(path, 4, "float32")
+        x, rate = read(path, 4)
         onsets = librosa.onset.onset_detect(y=x, sr=rate, units="samples")
         results = zip(*(scores(x, onsets, n_fft, n_iter) for n_fft in WINDOWS), strict=True)
         rows = dict(zip(("unwrapping", "Griffin-Lim", "known frames, %"), results, strict=True))

@@ -13,7 +13,8 @@ from pathlib import Path
 import click
 from methods import CHOICES, Method
 from protocol import KINDS, MixtureSet
-from report import load_sets, print_table, problems, scores, takes_recordings
+from report import print_table, signed
+from scoring import load_sets, problems, scores, takes_recordings
 
 import phasefast as pf
 
@@ -93,7 +94,7 @@ def main(folders: tuple[Path, ...], later: float, seed: int, path: Path | None) 
         (
             [
                 name,
-                *(f"{round(gains[kind][name], 1) + 0:+.1f}" for kind in KINDS),
+                *(signed(gains[kind][name]) for kind in KINDS),
                 f"{times[name]:.2f}",
                 latency(method),
             ]

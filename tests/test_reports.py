@@ -21,7 +21,7 @@ def songs(tmp_path_factory):
 def rows(script, *arguments):
     """The first cell after each name, from the first table that has it."""
     result = CliRunner().invoke(script.main, arguments, catch_exceptions=False)
-    cells = [line.strip("| ").split(" | ") for line in result.output.splitlines() if " | " in line]
+    cells = [line[2:-2].split(" | ") for line in result.output.splitlines() if " | " in line]
     return {name: first for name, first, *_ in reversed(cells)}
 
 
