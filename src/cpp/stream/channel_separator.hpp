@@ -1,6 +1,8 @@
 // One channel of a separating stream: from frames to the sources' samples.
 #pragma once
 
+#include <vector>
+
 #include "separation/frame_processor.hpp"
 #include "separation/mixing.hpp"
 #include "stream/output_signal.hpp"
@@ -89,5 +91,17 @@ class ChannelSeparator {
   typename FrameFft<T>::Scratch scratch_;
   std::vector<OutputSignal<T>> outputs_;
 };
+
+template <class T>
+std::vector<ChannelSeparator<T>> channel_separators(const Framing<T>& framing, Index channels,
+                                                    Index sources, bool residual,
+                                                    const Method<T>& method, Index backlog) {
+  std::vector<ChannelSeparator<T>> separators;
+  separators.reserve(channels);
+  for (Index c = 0; c < channels; ++c) {
+    separators.emplace_back(framing, sources, residual, method, backlog);
+  }
+  return separators;
+}
 
 }  // namespace phasefast

@@ -25,11 +25,9 @@ class InputFrames {
     // Beside zeros, a frame is known once its window is. Other paddings mirror the whole frame, and
     // an uncentred signal that stops short of a frame's end does not have that frame.
     const bool early = framing_.padding == Padding::zeros;
-    const Index first_end =
-        early ? framing_.block_start(0) + framing_.win_length
-              : std::max(framing_.frame_start(0) + framing_.n_fft, framing_.pad + 1);
-    if (samples < std::max<Index>(first_end, 1)) return 0;
-    const Index end = early ? first_end : framing_.frame_start(0) + framing_.n_fft;
+    const Index end = early ? framing_.block_start(0) + framing_.win_length
+                            : framing_.frame_start(0) + framing_.n_fft;
+    if (samples < std::max<Index>(end, early ? 1 : framing_.pad + 1)) return 0;
     return (samples - end) / framing_.hop_length + 1;
   }
 

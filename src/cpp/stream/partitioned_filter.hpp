@@ -1,6 +1,8 @@
 // A long FIR filter with a short delay: uniformly partitioned overlap-save.
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <span>
 
 #include "fft/frame_fft.hpp"
@@ -11,11 +13,6 @@ namespace phasefast {
 template <class T>
 class PartitionedFilter {
  public:
-  /// About 16 partitions: fewer would add to the delay, and more to the work.
-  static Index partition_for(Index taps) noexcept {
-    return std::clamp<Index>(std::bit_floor(static_cast<std::size_t>(taps / 16)), 32, 4096);
-  }
-
   PartitionedFilter(std::span<const double> taps, Index channels)
       : size_(partition_for(std::ssize(taps))),
         count_(ceil_div(std::ssize(taps), size_)),
@@ -39,8 +36,7 @@ class PartitionedFilter {
 
   void reset() noexcept { inputs_.clear(); }
 
-  /// The output for a channel's partition `number`. `input` holds the partition before, and then
-  /// it.
+  /// The output for a channel's partition `number`. `input` is the one before, and then it.
   const T* filter(Index channel, Index number, const T* input) noexcept {
     const SpectrumSpan<T> inputs = inputs_.from(channel * count_), responses = responses_.from(0);
     const Index count = count_, newest = number % count;
@@ -60,6 +56,11 @@ class PartitionedFilter {
 
  private:
   enum Row { ones, output, row_count };
+
+  /// About 16 partitions: fewer would add to the delay, and more to the work.
+  static Index partition_for(Index taps) noexcept {
+    return std::clamp<Index>(std::bit_floor(static_cast<std::size_t>(taps / 16)), 32, 4096);
+  }
 
   Index size_, count_;
   std::unique_ptr<const FrameFft<T>> fft_;

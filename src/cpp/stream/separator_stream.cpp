@@ -124,11 +124,8 @@ std::unique_ptr<SeparatorStream<T>> SeparatorStream<T>::make(const Framing<T>& f
                                                              Index channels, Index sources,
                                                              bool residual, const Method<T>& method,
                                                              Schedule schedule) {
-  std::vector<ChannelSeparator<T>> separators;
   const Index backlog = Separator<T>::lag(framing, schedule) + stream_chunk;
-  for (Index c = 0; c < channels; ++c) {
-    separators.emplace_back(framing, sources, residual, method, backlog);
-  }
+  auto separators = channel_separators(framing, channels, sources, residual, method, backlog);
   return std::make_unique<Separator<T>>(framing, std::move(separators), sources, schedule);
 }
 

@@ -102,9 +102,7 @@ std::unique_ptr<SynthesisStream<T>> SynthesisStream<T>::separating(const Framing
                                                                    Index channels, Index sources,
                                                                    bool residual,
                                                                    const Method<T>& method) {
-  std::vector<ChannelSeparator<T>> separators;
-  for (Index c = 0; c < channels; ++c)
-    separators.emplace_back(framing, sources, residual, method, 0);
+  auto separators = channel_separators(framing, channels, sources, residual, method, 0);
   return std::make_unique<Synthesis<T>>(framing, channels, std::move(separators));
 }
 
