@@ -25,8 +25,9 @@ def public(module):
         except ModuleNotFoundError:  # an optional dependency
             continue
         if inspect.ismodule(member):
-            yield from public(member)
-        elif ">>>" in (member.__doc__ or ""):
+            if member is not pf.reference:  # its namesakes have the docstrings
+                yield from public(member)
+        elif callable(member):
             yield member
 
 
@@ -42,11 +43,17 @@ def test_page(page, tmp_path, monkeypatch):
             pytest.skip(f"the rest of the page needs {error.name}")
 
 
-@pytest.mark.parametrize("member", list(public(pf)), ids=lambda member: member.__name__)
-def test_docstring(member):
+@pytest.mark.parametrize(
+    "member", [*public(pf), pf.nmf.Model.estimator], ids=lambda member: member.__name__
+)
+def test_docstring(member, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    if member is pf.patch_librosa:
+        pytest.importorskip("librosa")
     test = doctest.DocTestParser().get_doctest(
         inspect.getdoc(member), {"np": np, "pf": pf}, member.__name__, None, None
     )
+    assert test.examples
     assert doctest.DocTestRunner().run(test).failed == 0
 
 

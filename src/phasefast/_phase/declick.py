@@ -42,6 +42,10 @@ def declick(
     **framing : as for `stft`. The window should be longer than the gaps. `center` and `pad_mode`
         have no effect.
 
+    Returns
+    -------
+    (..., samples)
+
     Examples
     --------
     >>> tone, damaged = np.sin(0.1 * np.arange(16000)), np.zeros(16000, bool)

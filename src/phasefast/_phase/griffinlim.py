@@ -47,6 +47,8 @@ def griffinlim(
 ) -> Array:
     """A signal whose STFT has about the magnitude `S`, as from `librosa.griffinlim`.
 
+    The defaults are librosa's. Unless you need its result, `reconstruct` is more accurate.
+
     Parameters
     ----------
     S : (..., bins, frames). Magnitudes, or a complex spectrogram whose magnitudes are taken.

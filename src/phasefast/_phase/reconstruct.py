@@ -52,9 +52,10 @@ def reconstruct(
     beta, power, direction : the divergence that "gradient" or "admm" lowers, as in `beta_misi`.
         "admm" takes `power=1` and a `beta` of 2, of 1 on the "right" or of 0 on the "left". By
         default the direction is the one that it takes, and otherwise "right".
-    step : for "gradient", as in `beta_misi`. With `beta=2`, a step of 1 is Griffin-Lim's.
-    momentum : for "griffinlim" and "gradient"; from 0 to 1
-    rho : the penalty of "admm". More is steadier, and slower.
+    step : for "gradient", as in `beta_misi`. With `beta=2`, a step of 1 is Griffin-Lim's, and
+        1.3 is the longest at which any momentum is stable.
+    momentum : for "griffinlim" and "gradient"; from 0 to 1. 0.95 did best on speech.
+    rho : the penalty of "admm". More is steadier, and slower; 0.3 did best on speech.
     length : the samples to return; a signal of that length must have as many frames as `magnitude`
     callback : called as `callback(iteration, loss)`, from 0, with the spectral convergence of the
         estimate that the iteration starts from

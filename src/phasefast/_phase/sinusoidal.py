@@ -39,6 +39,10 @@ def sinusoidal_frequencies(magnitude: ArrayLike, **framing: Unpack[FramingOption
     magnitude : (..., bins, frames), not negative
     **framing : as given to `stft`
 
+    Returns
+    -------
+    (..., bins, frames), in cycles per sample
+
     Examples
     --------
     >>> tone = np.sin(2 * np.pi * 0.1234 * np.arange(4096))

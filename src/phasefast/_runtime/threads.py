@@ -17,6 +17,13 @@ def set_num_threads(n: int | None) -> None:
     """Set the most threads that one call may use, or restore the default with `None`.
 
     Small calls use one thread regardless. Results do not depend on the number.
+
+    Examples
+    --------
+    >>> pf.set_num_threads(1)
+    >>> pf.get_num_threads()
+    1
+    >>> pf.set_num_threads(None)
     """
     global _chosen, _default
     _chosen = None if n is None else as_integer("n", n, 1, _MAX_THREADS)
@@ -28,6 +35,11 @@ def get_num_threads() -> int:
 
     By default that is the number of cores open to this process, limited by `OMP_NUM_THREADS`. In a
     `multiprocessing` or DataLoader worker it is one, since the other workers have the other cores.
+
+    Examples
+    --------
+    >>> pf.get_num_threads() >= 1
+    True
     """
     global _default
     if _chosen is not None:

@@ -40,11 +40,13 @@ def beta_misi(
     ----------
     mixture, magnitudes, n_iter, residual, source_axis, callback, **framing : as for `misi`
     beta : from 0 to 2. 2 is the Euclidean distance, 1 Kullback-Leibler and 0 Itakura-Saito.
+        The lower it is, the better on noisy magnitudes and the worse on exact ones.
     power : 1 compares magnitudes and 2 their squares. `magnitudes` are never squares themselves.
     direction : the side of the divergence that the estimate is on: "right" is D(target | estimate)
     step : relative to each frame's level, so the default suits any signal. A bin's move is capped,
         so no step diverges. The larger it is, the more bins are treated as by `beta=2`.
-    momentum : from 0 to 1; how far each estimate is extrapolated past the one before
+    momentum : from 0 to 1; how far each estimate is extrapolated past the one before. It speeds
+        up the descent on exact magnitudes, and costs next to nothing on others.
 
     Returns
     -------

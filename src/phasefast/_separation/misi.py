@@ -37,7 +37,7 @@ def misi(
     mixture : a waveform `(..., samples)`, or a complex STFT `(..., bins, frames)`
     magnitudes : `(sources, ..., bins, frames)`, or a list of spectrograms. If they are complex,
         they are estimates of the sources, and the iterations start from their phases.
-    n_iter : iterations
+    n_iter : iterations. More than 15 help only if the magnitudes are nearly exact.
     classic : run the published algorithm, which trusts the magnitudes fully. The default measures
         how far it can, and is much better on exact magnitudes and on estimated ones.
     residual : add a last source for all that the magnitudes leave, `max(|X| - sum(V), 0)`
@@ -84,12 +84,18 @@ def online_misi(
     Parameters
     ----------
     mixture, magnitudes, classic, residual, source_axis, **framing : as for `misi`
-    lookahead : the frames that are seen beyond the one being finished; 0 or more
-    n_iter : iterations at each frame, over it and the frames ahead
+    lookahead : the frames that are seen beyond the one being finished; 0 or more. Each adds a
+        hop of latency, and the first brings most of the gain.
+    n_iter : iterations at each frame, over it and the frames ahead. More than 7 help only if the
+        magnitudes are nearly exact.
     init : where a new frame starts from: the phase of the "mixture", or the frame before by the
         "sinusoidal" model, which does less well on real recordings
     callback : called as `callback(iteration, loss)` for each iteration once all frames are done,
         with the spectral convergence over those frames at the start of that iteration
+
+    Returns
+    -------
+    `(sources, *mixture.shape)`: waveforms or STFTs, like the mixture
 
     Examples
     --------

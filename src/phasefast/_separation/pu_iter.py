@@ -56,7 +56,7 @@ def pu_iter(
     mixture, residual, source_axis, **framing : as for `misi`
     magnitudes : as for `misi`. The phases of complex estimates replace `init`, and the mixture's
         phase at onsets.
-    n_iter : iterations at each frame
+    n_iter : iterations at each frame; beyond 50 they gain little
     init : where a frame that is no onset starts from: the "sinusoidal" model's prediction, the
         phase of the "mixture", or a "random" one
     onsets : boolean, broadcast to `(sources, ..., frames)`; by default, `detect_onsets`
@@ -66,6 +66,10 @@ def pu_iter(
     rng : for the random start, which is the same in every channel
     callback : called as `callback(iteration, loss)` for each iteration once all frames are done,
         with the norm of the mixing error at its start over that of the mixture
+
+    Returns
+    -------
+    `(sources, *mixture.shape)`: waveforms or STFTs, like the mixture
 
     Examples
     --------

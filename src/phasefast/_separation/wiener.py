@@ -42,6 +42,10 @@ def wiener(
     magnitudes : as for `misi`. Complex estimates are kept, and share only what they leave of the
         mixture.
 
+    Returns
+    -------
+    `(sources, *mixture.shape)`: waveforms or STFTs, like the mixture
+
     Examples
     --------
     >>> x = np.random.default_rng(0).standard_normal(8000)
@@ -74,9 +78,14 @@ def anisotropic_wiener(
     mixture, residual, source_axis, **framing : as for `misi`
     magnitudes : as for `misi`. The phases of complex estimates replace the predictions.
     kappa : the von Mises concentration of a steady bin's phase around its prediction. 0 is the
-        Wiener filter. More suits exact magnitudes, and less suits those of a mask.
+        Wiener filter. More suits exact magnitudes, and less suits those of a mask; 3 serves both.
+        Over 10,000 it counts as 10,000.
     onsets : boolean, broadcast to `(sources, ..., frames)`: frames in which a source's phase is not
         to be predicted at all
+
+    Returns
+    -------
+    `(sources, *mixture.shape)`: waveforms or STFTs, like the mixture
 
     Examples
     --------
@@ -114,9 +123,14 @@ def consistent_wiener(
     ----------
     mixture, magnitudes, onsets, residual, source_axis, **framing : as for `anisotropic_wiener`
     kappa : as for `anisotropic_wiener`; 0 is the isotropic filter, which is faster
-    delta : the weight of inconsistency, times the mean power in the bins of each channel's mixture
-    n_iter : the most iterations. They end sooner if only rounding is left.
+    delta : the weight of inconsistency, times the mean power in the bins of each channel's mixture.
+        10 did better on speech than 1 or 100.
+    n_iter : the most iterations. They end sooner if only rounding is left, and 20 are enough.
     callback : as for `misi`
+
+    Returns
+    -------
+    `(sources, *mixture.shape)`: waveforms or STFTs, like the mixture
 
     Examples
     --------

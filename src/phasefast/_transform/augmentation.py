@@ -122,6 +122,7 @@ class RandomRotation(RotationSettings):
         self.are_parameters_frozen = True
 
     def unfreeze_parameters(self) -> None:
+        """Draw a new angle at each call again."""
         self.are_parameters_frozen = False
 
     def serialize_parameters(self) -> dict[str, Any]:

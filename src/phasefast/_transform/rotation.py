@@ -53,6 +53,10 @@ def rotate(
     axis : where time is
     out : an array for the result, which may be `x`
 
+    Returns
+    -------
+    The shape of `x`, broadcast with `theta`
+
     Examples
     --------
     >>> t = 2 * np.pi * np.arange(8) / 8
@@ -134,6 +138,10 @@ def hilbert(x: ArrayLike, N: int | None = None, axis: int = -1) -> Array:
     x : real samples
     N : cut the signal, or pad it with zeros, to this many samples first
     axis : where time is
+
+    Returns
+    -------
+    The shape of `x`, with `N` samples; complex
 
     Examples
     --------

@@ -39,7 +39,7 @@ def stft(
     Parameters
     ----------
     y : (..., samples), float32 or float64
-    n_fft : the size of the FFT; any integer from 2 up
+    n_fft : the size of the FFT; any integer from 2 to 2**24
     hop_length : samples from one frame to the next; by default `win_length // 4`
     win_length : samples under the window, which is centred in the frame; by default `n_fft`
     window : what `scipy.signal.get_window` takes, a function of the length, or the weights

@@ -47,12 +47,17 @@ def learn(
         from names to those. All of an example's channels are learned from.
     sample_rate : in Hz. The model keeps it, to refuse audio at another.
     names : for the sources, if `examples` is not a mapping
-    n_components : the spectra in each dictionary
-    beta : 1 or 2 to factorise magnitudes, or 0 to factorise powers, as in `decompose`
+    n_components : the spectra in each dictionary; 50, like 200 iterations, is Magron's setting
+    beta : 1 or 2 to factorise magnitudes, or 0 to factorise powers, as in `decompose`. 1 separated
+        music better than 0.
     n_iter : the iterations for each source
     rng : for the start
     callback : as for `decompose`; the count of iterations runs on from one source to the next
     **framing : as for `stft`. Windows of about 90 ms suit music, and of 60 ms speech.
+
+    Returns
+    -------
+    A `Model`
 
     Examples
     --------

@@ -41,6 +41,12 @@ class Model:
     Attributes
     ----------
     dictionaries, sample_rate, beta, names : as given; the sequences are tuples
+
+    Examples
+    --------
+    >>> model = pf.nmf.Model([np.eye(129)[:, :20], np.eye(129)[:, 20:]], sample_rate=8000)
+    >>> model.n_sources, model.framing["n_fft"]
+    (2, 256)
     """
 
     def __init__(
@@ -69,6 +75,7 @@ class Model:
 
     @property
     def n_sources(self) -> int:
+        """The number of dictionaries."""
         return len(self.dictionaries)
 
     @property
@@ -119,6 +126,12 @@ class Model:
         """Read what `save` wrote. Nothing is unpickled.
 
         A file that is foreign, damaged or of a later format version is a `ValueError`.
+
+        Examples
+        --------
+        >>> pf.nmf.Model([np.ones((129, 3))], sample_rate=8000, names=["hum"]).save("model.npz")
+        >>> pf.nmf.load("model.npz").names
+        ('hum',)
         """
         path = _file.as_path(path)
         arguments = _file.read(path)

@@ -55,6 +55,7 @@ class RandomRotation(torch.nn.Module, RotationSettings):
         self.gain: Tensor | None = None
 
     def forward(self, samples: Tensor) -> Tensor:
+        """Rotate `(batch, ..., samples)`."""
         return self._augment({"samples": samples})[0]
 
     def together(self, mixture: Tensor, *stems: Tensor) -> tuple[Tensor, ...]:

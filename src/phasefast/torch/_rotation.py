@@ -38,6 +38,10 @@ def rotate(x: Tensor, theta: Tensor | ArrayLike, *, axis: int = LAST_AXIS) -> Te
         broadcast: for `(batch, channels, samples)`, an angle per example has shape `(batch, 1)`.
     axis : where time is
 
+    Returns
+    -------
+    The shape of `x`, broadcast with `theta`
+
     Examples
     --------
     >>> import torch

@@ -28,7 +28,7 @@ class UnfoldedADMM(nn.Module):
     ----------
     n_layers : iterations
     n_knots : the terms of that sum
-    rho : the penalty of the ADMM that the untrained module equals
+    rho : the penalty of the ADMM that the untrained module equals; by default `reconstruct`'s
     **framing : as given to `stft`; `pad_mode` may be "constant", "reflect" or "edge"
 
     Examples
