@@ -12,6 +12,7 @@ from support import noise, relative_error
 import phasefast as pf
 
 PAGE = (Path(__file__).parent.parent / "docs" / "migrating.md").read_text(encoding="utf-8")
+PAGE = PAGE.partition("\n## Patching librosa")[0]  # which test_patch.py covers
 
 pytestmark = pytest.mark.filterwarnings("ignore:A window was not provided", "ignore:.*torch.jit")
 

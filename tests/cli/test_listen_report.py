@@ -59,7 +59,7 @@ def test_what_the_data_do_not_define_is_null(tmp_path, listeners):
 
 
 def test_the_manuals_example_is_read(tmp_path):
-    manual = (Path(__file__).parents[2] / "docs" / "listening-test.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs" / "experiments.md").read_text(encoding="utf-8")
     (tmp_path / "a.json").write_text(re.search(r"```json\n(.*?)```", manual, re.S)[1])
     assert figures("listen-report", tmp_path)["overall"]["right"] == 1
 

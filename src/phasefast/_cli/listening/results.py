@@ -1,6 +1,6 @@
 """The results file that the page saves, and how its answers are scored.
 
-The format is a promise to users, and docs/listening-test.md describes it. A change that an older
+The format is a promise to users, and docs/experiments.md describes it. A change that an older
 reader would misread takes a new version.
 """
 
