@@ -10,6 +10,9 @@
 #if defined(__linux__)
 #include <sys/mman.h>
 #endif
+#if defined(__SANITIZE_ADDRESS__)
+#include <sanitizer/asan_interface.h>
+#endif
 
 namespace phasefast {
 
@@ -44,6 +47,22 @@ template <class T>
   }
 }
 
+/// `count * size`, for an allocation. No machine has the memory for one that nears overflow.
+inline Index allocation_size(Index count, Index size) {
+  Index product;
+  if (__builtin_mul_overflow(count, size, &product) || product < 0 || product > Index{1} << 60) {
+    throw std::bad_alloc();
+  }
+  return product;
+}
+
+/// Has AddressSanitizer report any use of the bytes from `begin` up to `end`.
+inline void forbid([[maybe_unused]] Index begin, [[maybe_unused]] Index end) noexcept {
+#if defined(__SANITIZE_ADDRESS__)
+  __asan_poison_memory_region(reinterpret_cast<void*>(begin), end - begin);
+#endif
+}
+
 /// A fixed-size array of plain values that starts on a cache line.
 template <class T>
 class Buffer {
@@ -56,12 +75,15 @@ class Buffer {
   static Buffer uninitialized(Index size) {
     Buffer buffer;
     buffer.size_ = size;
-    const Index bytes = round_up(buffer.bytes() + 1, cache_line);
+    const Index bytes = round_up(allocation_size(size, sizeof(T)) + 1, cache_line);
     // Aligned by hand: glibc's aligned_alloc bypasses its caches and fragments its heap.
     buffer.block_.reset(std::malloc(bytes + cache_line));
     if (!buffer.block_) throw std::bad_alloc();
     const auto address = reinterpret_cast<Index>(buffer.block_.get());
-    buffer.data_ = reinterpret_cast<T*>(round_up(address, cache_line));
+    const Index first = round_up(address, cache_line);
+    buffer.data_ = reinterpret_cast<T*>(first);
+    forbid(address, first);
+    forbid(first + buffer.bytes(), address + bytes + cache_line);
 #if defined(MADV_HUGEPAGE)
     // As numpy does. Faulting in small pages costs as much as the arithmetic done on them.
     if (bytes >= 4 << 20) {
@@ -95,7 +117,8 @@ template <class T>
 class Rows {
  public:
   Rows() = default;
-  Rows(Index count, Index size) : stride_(padded<T>(size)), values_(count * stride_) {}
+  Rows(Index count, Index size)
+      : stride_(padded<T>(size)), values_(allocation_size(count, stride_)) {}
 
   void clear() noexcept { values_.clear(); }
 
