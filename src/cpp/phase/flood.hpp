@@ -41,7 +41,8 @@ class Flood {
   void grade(Index first, const T* heights, Index count) noexcept {
     std::transform(heights, heights + count, &grades_[first], [](T height) {
       const auto bits = std::bit_cast<std::uint32_t>(float(height)) >> (23 - grade_bits);
-      return Grade(bits - ((127 - octaves) << grade_bits) + 1);
+      // The bound is for NaN.
+      return Grade(std::min(bits - ((127 - octaves) << grade_bits), grade_count - 2u) + 1);
     });
   }
 
