@@ -163,13 +163,14 @@ class ConsistentWorker {
       const BinScale<V> bin(load(total + k));
       const V root = min(root_delta / max(loudness * bin.scale, least), V(T(loudest)));
       const V precision = select(bin.silent > V(0), V(0), root * root);  // in the bin's own scale
+      const V restoring = T{1} + precision;  // else dividing a loud bin by them could overflow
       for (Index j = 0; j < count; ++j) {
         const V magnitude = load(magnitudes + j * stride + k);
         const Complex<V> z = load(spectra[j] + k);
         if constexpr (isotropic) {
           const Isotropic<V> covariance = Isotropic<V>{bin.power(magnitude)}.tightened(precision);
           store(fitted[j] + k, z * (covariance.variance * precision));
-          covariances[j] = covariance;
+          covariances[j] = covariance * restoring;
         } else {
           const Complex<V> location = load(locations[j] + k);
           const Anisotropic<V> covariance =
@@ -178,7 +179,7 @@ class ConsistentWorker {
                                     covariance.relation * precision};
           const Complex<V> mean = prior.mean(magnitude, location);
           store(fitted[j] + k, Affine ? mean + pull(z - mean) : pull(z));
-          covariances[j] = covariance;
+          covariances[j] = covariance * restoring;
         }
       }
       condition(fitted, covariances, count, k, load(whole + k));

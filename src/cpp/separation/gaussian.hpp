@@ -15,6 +15,7 @@ struct Isotropic {
   PF_INLINE Isotropic operator+(const Isotropic& other) const noexcept {
     return {variance + other.variance};
   }
+  PF_INLINE Isotropic operator*(V factor) const noexcept { return {variance * factor}; }
   PF_INLINE Complex<V> operator()(Complex<V> z) const noexcept { return z * variance; }
   PF_INLINE Isotropic inverse() const noexcept { return {V(1) / variance}; }
 
