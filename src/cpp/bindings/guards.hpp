@@ -23,6 +23,12 @@ inline void require(bool condition, const char* what) {
   if (!condition) throw py::value_error(std::string("the kernel needs ") + what);
 }
 
+/// Channels, sources or frames: few enough that sums and products of them cannot overflow.
+inline Index as_count(Index count, Index least = 0) {
+  require(count >= least && count <= Index{1} << 24, "a count within its limits");
+  return count;
+}
+
 inline bool is_complex(const py::array& array) {
   return array.dtype().kind() == 'c';
 }
@@ -76,6 +82,12 @@ Spectrograms<Element> as_strided_spectrograms(const py::array& array, Index bins
           stride_of<Element>(array, 0),
           stride_of<Element>(array, 1),
           stride_of<Element>(array, 2)};
+}
+
+/// The same, with any number of bins.
+template <class Element>
+Spectrograms<Element> as_strided_spectrograms(const py::array& array) {
+  return as_strided_spectrograms<Element>(array, array.ndim() == 3 ? array.shape(1) : 0);
 }
 
 /// From `(rows, bins, frames)`, with each frame contiguous.

@@ -48,7 +48,6 @@ void bind_phase(py::module_& module) {
     const auto magnitudes = as_spectrograms<const T>(magnitude, framing.bins);
     const auto phases = as_spectrograms<T>(out, framing.bins);
     require_same_shape(magnitudes, phases);
-    require(framing.n_fft <= Index{1} << 24, "a smaller FFT");
     run_job(threads, [&](Job& job) { pghi(job, framing, magnitudes, phases); });
   });
 

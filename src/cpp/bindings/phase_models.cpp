@@ -75,7 +75,7 @@ void bind_measures(py::module_& module) {
   });
 
   module.def("detect_onsets", [](const py::array& magnitude, const py::array& out, int threads) {
-    const auto magnitudes = as_strided_spectrograms<const T>(magnitude, magnitude.shape(1));
+    const auto magnitudes = as_strided_spectrograms<const T>(magnitude);
     const auto onsets = as_signals<bool>(out);
     require(onsets.rows == magnitudes.rows && onsets.length == magnitudes.frames,
             "a mark for each frame");

@@ -42,6 +42,17 @@ class Guarded {
   std::atomic<bool> busy_ = false;
 };
 
+/// 0 stands for one channel, in arrays that have no axis for it.
+Index channel_count(Index channels) {
+  return std::max<Index>(as_count(channels), 1);
+}
+
+/// The sources that are given, and the residual.
+Index source_count(Index given, bool residual) {
+  require(as_count(given, 1) + residual >= 2, "two sources or more");
+  return given + residual;
+}
+
 /// A block of an audio callback keeps the GIL, since getting it back could take longer than the
 /// block lasts. Only a longer one lets other threads run.
 template <class Work>
@@ -57,7 +68,7 @@ class BoundStft : public Guarded<StftStream<T>> {
 
  public:
   BoundStft(const Framing<T>& framing, Index channels, T limit)
-      : BoundStft::Guarded(StftStream<T>::make(framing, std::max<Index>(channels, 1))),
+      : BoundStft::Guarded(StftStream<T>::make(framing, channel_count(channels))),
         arrays_({.channels = channels}, framing.bins, limit) {}
 
   py::object process(py::handle samples) {
@@ -88,12 +99,11 @@ class BoundSynthesis : public Guarded<SynthesisStream<T>> {
   /// With no sources and no method, an inverse STFT.
   BoundSynthesis(const Framing<T>& framing, Index channels, T limit, Index sources, bool residual,
                  const Method<T>* method)
-      : BoundSynthesis::Guarded(
-            make(framing, std::max<Index>(channels, 1), sources, residual, method)),
+      : BoundSynthesis::Guarded(make(framing, channel_count(channels), sources, residual, method)),
         framing_(framing),
         separates_(method != nullptr),
         mixture_({.channels = channels}, framing.bins, limit),
-        given_({sources, channels}, framing.bins, limit),
+        given_({as_count(sources), channels}, framing.bins, limit),
         output_({separates_ ? sources + residual : 0, channels}, framing.bins, limit) {}
 
   py::object process(py::handle mixture_frames, py::handle source_frames) {
@@ -108,14 +118,13 @@ class BoundSynthesis : public Guarded<SynthesisStream<T>> {
 
   py::object flush(std::optional<Index> length) {
     const Turn stream(*this);
-    const Index count =
-        length.value_or(framing_.shortest_length(stream->taken())) - stream->given();
-    if (count < 0) {
-      throw py::value_error("length=" + std::to_string(*length) + " is less than the " +
+    const Index total = length.value_or(framing_.shortest_length(stream->taken()));
+    if (total < stream->given()) {
+      throw py::value_error("length=" + std::to_string(total) + " is less than the " +
                             std::to_string(stream->given()) + " samples already returned; it " +
                             "is the length of the whole signal");
     }
-    const auto [array, samples] = output_.new_block(count);
+    const auto [array, samples] = output_.new_block(total - stream->given());
     stream->flush(samples);
     return array;
   }
@@ -125,8 +134,8 @@ class BoundSynthesis : public Guarded<SynthesisStream<T>> {
                    const Method<T>* method) {
     require_inverse(framing);
     if (method == nullptr) return SynthesisStream<T>::inverse(framing, channels);
-    require(sources >= 1 && sources + residual >= 2, "two sources or more");
-    return SynthesisStream<T>::separating(framing, channels, sources + residual, residual, *method);
+    return SynthesisStream<T>::separating(framing, channels, source_count(sources, residual),
+                                          residual, *method);
   }
 
   const Framing<T>& framing_;
@@ -168,8 +177,8 @@ class BoundSeparator : public Guarded<SeparatorStream<T>> {
  public:
   BoundSeparator(const Framing<T>& framing, Index channels, T limit, Index sources, bool residual,
                  const Method<T>& method, Index frames_per_call, Index estimator_delay)
-      : BoundSeparator::Guarded(make(framing, std::max<Index>(channels, 1), sources, residual,
-                                     method, {frames_per_call, estimator_delay})),
+      : BoundSeparator::Guarded(make(framing, channel_count(channels), sources, residual, method,
+                                     {as_count(frames_per_call, 1), as_count(estimator_delay)})),
         frames_per_call_(frames_per_call),
         mixture_({.channels = channels}, framing.bins, limit),
         given_({sources, channels}, framing.bins, limit),
@@ -202,10 +211,8 @@ class BoundSeparator : public Guarded<SeparatorStream<T>> {
                    const Method<T>& method, Schedule schedule) {
     require_inverse(framing);
     require(framing.padding == Padding::zeros, "a framing that is centred, with zeros");
-    require(sources >= 1 && sources + residual >= 2, "two sources or more");
-    require(schedule.frames_per_call >= 1 && schedule.estimator_delay >= 0, "a schedule");
-    return SeparatorStream<T>::make(framing, channels, sources + residual, residual, method,
-                                    schedule);
+    return SeparatorStream<T>::make(framing, channels, source_count(sources, residual), residual,
+                                    method, schedule);
   }
 
   /// Makes the calls that are due, and copies the answers: an estimator may reuse its array.
@@ -246,8 +253,7 @@ class BoundRotator : public Guarded<RotatorStream<T>> {
 
  public:
   BoundRotator(const py::array& taps, Index channels, T limit, Index glide)
-      : BoundRotator::Guarded(
-            make(as_span<const double>(taps), std::max<Index>(channels, 1), glide)),
+      : BoundRotator::Guarded(make(as_span<const double>(taps), channel_count(channels), glide)),
         arrays_({.channels = channels}, 0, limit) {}
 
   Index latency() const noexcept { return this->engine_->latency(); }
@@ -284,8 +290,8 @@ template <class T>
 class BoundNoiseTracker : public Guarded<NoiseTracker<T>> {
  public:
   BoundNoiseTracker(Index channels, Index bins, T limit, double hop_seconds)
-      : BoundNoiseTracker::Guarded(
-            std::make_unique<NoiseTracker<T>>(std::max<Index>(channels, 1), bins, hop_seconds)),
+      : BoundNoiseTracker::Guarded(std::make_unique<NoiseTracker<T>>(
+            channel_count(channels), as_count(bins, 1), hop_seconds)),
         mixture_({.channels = channels}, bins, limit),
         sources_({2, channels}, bins, limit) {}
 
@@ -315,16 +321,17 @@ py::class_<Bound> stream_class(py::module_& module, const char* name) {
 template <class T>
 void bind_stream(py::module_& module) {
   py::class_<Method<T>>(module, "Method", py::module_local());
-  module.def("online_misi_method", [](Index lookahead, Index n_iter, bool sinusoidal,
-                                      bool classic) {
-    require(lookahead >= 0 && lookahead <= 1 << 16 && n_iter >= 0, "settings within their limits");
-    return Methods<T>::online_misi({lookahead, n_iter, sinusoidal, classic});
-  });
+  module.def("online_misi_method",
+             [](Index lookahead, Index n_iter, bool sinusoidal, bool classic) {
+               require(n_iter >= 0, "a number of iterations");
+               return Methods<T>::online_misi({as_count(lookahead), n_iter, sinusoidal, classic});
+             });
   module.def("wiener_method", &Methods<T>::wiener);
   module.def("anisotropic_wiener_method", [](double mean, double relation) {
     return Methods<T>::anisotropic_wiener({mean, relation});
   });
   module.def("pu_iter_method", [](Index n_iter, int start, std::uint32_t seed) {
+    require(n_iter >= 0, "a number of iterations");
     return Methods<T>::pu_iter({n_iter, PuIterStart{start}, seed});
   });
 

@@ -27,9 +27,7 @@ class StreamArrays {
 
  public:
   /// No value may be larger than `limit`.
-  StreamArrays(LeadingAxes axes, Index bins, T limit) : axes_(axes), bins_(bins), limit_(limit) {
-    require(axes.sources >= 0 && axes.channels >= 0 && bins >= 0, "sizes that are not negative");
-  }
+  StreamArrays(LeadingAxes axes, Index bins, T limit) : axes_(axes), bins_(bins), limit_(limit) {}
 
   Index rows() const noexcept { return axes_.source_count() * axes_.channel_count(); }
   Index channels() const noexcept { return axes_.channel_count(); }

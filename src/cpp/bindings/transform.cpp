@@ -1,4 +1,5 @@
 #include <complex>
+#include <limits>
 
 #include "bindings/bindings.hpp"
 #include "bindings/guards.hpp"
@@ -26,6 +27,33 @@ Padding padding_named(const std::string& name) {
 }
 
 template <class T>
+bool all_finite(const T* values, Index count) noexcept {
+  constexpr T largest = std::numeric_limits<T>::max();
+  return all_within(std::span(values, count), -largest, largest);
+}
+
+/// A kernel checks only the sums that it has anyway, and other values may overflow where those do
+/// not. The processor's flag says when a result has to be read again.
+template <class T>
+bool stayed_finite(const Job& job, Signals<T> result) noexcept {
+  if (!job.overflowed()) return true;
+  for (Index row = 0; row < result.rows; ++row) {
+    if (!all_finite(result[row].data(), result.length)) return false;
+  }
+  return true;
+}
+
+template <class T>
+bool stayed_finite(const Job& job, Spectrograms<std::complex<T>> result) noexcept {
+  if (!job.overflowed()) return true;
+  for (Index i = 0; i < result.rows * result.frames; ++i) {
+    const std::complex<T>* frame = result.frame(i / result.frames, i % result.frames);
+    if (!all_finite(reinterpret_cast<const T*>(frame), 2 * result.bins)) return false;
+  }
+  return true;
+}
+
+template <class T>
 void bind_stft(py::module_& module) {
   using C = std::complex<T>;
   py::class_<Framing<T>>(module, "Framing", py::module_local())
@@ -38,13 +66,15 @@ void bind_stft(py::module_& module) {
             return std::make_unique<Framing<T>>(weights, n_fft, hop, padding_named(padding));
           }));
 
-  module.def("stft", [](const Framing<T>& framing, const py::array& y, const py::array& out,
-                        int threads) {
-    const auto signals = as_signals<const T>(y);
-    const auto spectrograms = as_spectrograms<C>(out, framing.bins);
-    require_same_rows(signals, spectrograms);
-    return run_job(threads, [&](Job& job) { return stft(job, framing, signals, spectrograms); });
-  });
+  module.def(
+      "stft", [](const Framing<T>& framing, const py::array& y, const py::array& out, int threads) {
+        const auto signals = as_signals<const T>(y);
+        const auto spectrograms = as_spectrograms<C>(out, framing.bins);
+        require_same_rows(signals, spectrograms);
+        return run_job(threads, [&](Job& job) {
+          return stft(job, framing, signals, spectrograms) && stayed_finite(job, spectrograms);
+        });
+      });
 
   module.def("istft", [](const Framing<T>& framing, const py::array& stft_matrix,
                          const py::array& out, int threads) {
@@ -52,8 +82,9 @@ void bind_stft(py::module_& module) {
     const auto signals = as_signals<T>(out);
     require_same_rows(signals, spectrograms);
     require_inverse(framing);
-    return run_job(threads,
-                   [&](Job& job) { return istft(job, framing, spectrograms, signals, true); });
+    return run_job(threads, [&](Job& job) {
+      return istft(job, framing, spectrograms, signals, true) && stayed_finite(job, signals);
+    });
   });
 }
 
@@ -86,7 +117,8 @@ void bind_rotation(py::module_& module) {
              const auto rotated = as_signals<T>(out);
              require_same_shape(signals, rotated);
              return run_job(threads, [&](Job& job) {
-               return plan.rotate(job, signals, angles, keep_unturned, rotated);
+               return plan.rotate(job, signals, angles, keep_unturned, rotated) &&
+                      stayed_finite(job, rotated);
              });
            })
       .def("gradient",
@@ -119,7 +151,7 @@ void bind_rotation(py::module_& module) {
 
 template <class Element>
 void copy_frames_of(const py::array& source, const py::array& out, int threads) {
-  const auto from = as_strided_spectrograms<const Element>(source, source.shape(1));
+  const auto from = as_strided_spectrograms<const Element>(source);
   const auto to = as_spectrograms<Element>(out, from.bins);
   require_same_shape(from, to);
   run_job(threads, [&](Job& job) { copy_frames(job, from, to); });

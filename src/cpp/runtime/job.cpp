@@ -1,6 +1,7 @@
 #include "runtime/job.hpp"
 
 #include <algorithm>
+#include <cfenv>
 #include <future>
 #include <system_error>
 #include <vector>
@@ -22,7 +23,13 @@ struct Stopped {};
 }  // namespace
 
 Job::Job(int max_threads, std::function<void()> poll)
-    : max_threads_(std::max(max_threads, 1)), poll_(std::move(poll)) {}
+    : max_threads_(std::max(max_threads, 1)), poll_(std::move(poll)) {
+  if (std::fetestexcept(FE_OVERFLOW)) std::feclearexcept(FE_OVERFLOW);
+}
+
+bool Job::overflowed() const noexcept {
+  return overflowed_ || std::fetestexcept(FE_OVERFLOW);
+}
 
 int Job::threads_for(double samples) const noexcept {
   return static_cast<int>(std::clamp<double>(samples / samples_per_thread, 1, max_threads_));
@@ -41,6 +48,7 @@ void Job::run(int threads, Index task_count, const std::function<void(Tasks&)>& 
   const auto take_part = [&] {
     const FlushSubnormals flush;
     work(tasks);
+    if (std::fetestexcept(FE_OVERFLOW)) overflowed_ = true;
   };
   if (threads <= 1 || task_count <= 1) return take_part();
 

@@ -29,6 +29,9 @@ class Job {
   /// Throws if the job is to stop. Any of its threads may call this, and a long task should.
   void checkpoint();
 
+  /// Whether some floating-point operation has overflowed, in any thread, since the job began.
+  bool overflowed() const noexcept;
+
  private:
   using Clock = std::chrono::steady_clock;
 
@@ -36,7 +39,7 @@ class Job {
   std::function<void()> poll_;
   std::thread::id owner_ = std::this_thread::get_id();
   Clock::time_point last_poll_ = Clock::now();
-  std::atomic<bool> stopping_ = false;
+  std::atomic<bool> stopping_ = false, overflowed_ = false;
 };
 
 /// Hands out the numbers from 0 to `count - 1`, each once.
