@@ -140,8 +140,8 @@ def test_online_output_does_not_depend_on_input_beyond_the_lookahead(isa, lookah
 
 def test_a_lookahead_past_the_end_sees_the_whole_signal():
     x, V = problem(noise(2, 300), n_fft=64)
-    expected = pf.reference.online_misi(x, V, lookahead=10**9, n_iter=2)
-    assert relative_error(pf.online_misi(x, V, lookahead=10**9, n_iter=2), expected) < 1e-9
+    expected = pf.reference.online_misi(x, V, lookahead=1024, n_iter=2)
+    assert relative_error(pf.online_misi(x, V, lookahead=1024, n_iter=2), expected) < 1e-9
 
 
 @pytest.mark.parametrize("separate", [pf.misi, pf.online_misi])

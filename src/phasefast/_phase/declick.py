@@ -64,7 +64,7 @@ def declick(
     n_iter, callback = as_integer("n_iter", n_iter, 0), as_callback(callback)
     frames = Framing.of(**framing)
     frames.check_invertible()
-    check_values("x", x, growth=64 * frames.n_fft)
+    check_values("x", x, growth=64 * frames.growth)
     if x.size and damaged.all(-1).any():
         raise ValueError("damaged marks every sample of a signal, so none is left to restore from")
 

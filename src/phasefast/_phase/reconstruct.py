@@ -13,6 +13,7 @@ from phasefast._phase.divergence import Descent
 from phasefast._phase.griffinlim import iteration_framing
 from phasefast._runtime.arrays import Array, as_magnitude, check_values
 from phasefast._runtime.layout import contiguous_frames, empty_spectrogram, signal_rows
+from phasefast._runtime.limits import check_result
 from phasefast._runtime.scalars import Callback, as_callback, as_choice, as_integer, as_number
 from phasefast._runtime.threads import get_num_threads
 from phasefast._transform.framing import Framing, FramingOptions
@@ -138,5 +139,6 @@ def inversion_arguments(
 ) -> tuple[Array, Framing, int]:
     magnitude = as_magnitude("magnitude", magnitude)
     framing, length = iteration_framing("magnitude", magnitude.shape, options, length)
-    check_values("magnitude", magnitude, growth=64 * framing.n_fft, magnitude=True)
+    check_result((*magnitude.shape[:-2], length), magnitude.itemsize)
+    check_values("magnitude", magnitude, growth=64 * framing.growth, magnitude=True)
     return magnitude, framing, length

@@ -8,6 +8,7 @@ import numpy as np
 
 from phasefast._runtime.arrays import COMPLEX, REAL, Array, DType
 from phasefast._runtime.layout import empty_spectrogram
+from phasefast._runtime.limits import check_result
 
 
 class Output:
@@ -24,7 +25,9 @@ class Output:
         self._out: Array | None = out
         if dtype is not None:
             self._ask_for("dtype", _as_dtype(dtype))
-        if out is not None:
+        if out is None:
+            check_result(shape, self.work_dtype.itemsize)
+        else:
             if not isinstance(out, np.ndarray):
                 raise TypeError(f"out must be a numpy array, but is a {type(out).__name__}")
             if out.shape != shape:
@@ -51,11 +54,23 @@ class Output:
         return (empty_spectrogram if is_spectrogram else np.empty)(self.shape, self.work_dtype)
 
     def deliver(self, result: Array) -> Array:
+        if result.dtype != self._dtype:
+            result = _converted(result, self._dtype)
         if self._out is None:
-            return result if result.dtype == self._dtype else result.astype(self._dtype)
+            return result
         if result is not self._out:
             self._out[...] = result
         return self._out
+
+
+def _converted(result: Array, dtype: DType) -> Array:
+    try:
+        with np.errstate(over="raise"):
+            return result.astype(dtype)
+    except FloatingPointError:
+        raise ValueError(
+            f"the result would overflow {dtype}; ask for {result.dtype}, or scale the input down"
+        ) from None
 
 
 def _as_dtype(dtype: Any) -> DType:

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, NamedTuple
 from numpy.typing import ArrayLike
 
 from phasefast._runtime.arrays import Array
+from phasefast._runtime.limits import MAX_LOOKAHEAD, check_memory
 from phasefast._runtime.scalars import Callback, as_callback, as_choice, as_flag, as_integer
 from phasefast._runtime.threads import get_num_threads
 from phasefast._separation.problem import Magnitudes, Problem
-from phasefast._transform.framing import FramingOptions
+from phasefast._transform.framing import Framing, FramingOptions
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -84,7 +85,7 @@ def online_misi(
     Parameters
     ----------
     mixture, magnitudes, classic, residual, source_axis, **framing : as for `misi`
-    lookahead : the frames that are seen beyond the one being finished; 0 or more. Each adds a
+    lookahead : the frames that are seen beyond the one being finished; 0 to 1024. Each adds a
         hop of latency, and the first brings most of the gain.
     n_iter : iterations at each frame, over it and the frames ahead. More than 7 help only if the
         magnitudes are nearly exact.
@@ -108,7 +109,14 @@ def online_misi(
     callback = as_callback(callback)
     problem = Problem.of(mixture, magnitudes, residual, source_axis, framing)
     settings = settings._replace(lookahead=min(settings.lookahead, problem.frames - 1))
+    held = problem.shape[0] * values_held(problem.framing, settings.lookahead)
+    check_memory("the frames of the lookahead", held * problem.mixture.real.itemsize)
     return problem.solve(lambda plan: plan.online_misi(*settings, callback, get_num_threads()))
+
+
+def values_held(framing: Framing, lookahead: int) -> int:
+    """About how many real numbers online MISI holds for each source of a channel."""
+    return 5 * (lookahead + 1) * framing.bins + 4 * (framing.n_fft + lookahead * framing.hop_length)
 
 
 class OnlineSettings(NamedTuple):
@@ -122,7 +130,7 @@ class OnlineSettings(NamedTuple):
         lookahead: int, n_iter: int = ONLINE_N_ITER, init: str = INIT, classic: bool = False
     ) -> OnlineSettings:
         return OnlineSettings(
-            as_integer("lookahead", lookahead, 0),
+            as_integer("lookahead", lookahead, 0, MAX_LOOKAHEAD),
             as_integer("n_iter", n_iter, 0, 2**31),
             as_choice("init", init, ("mixture", "sinusoidal")) == "sinusoidal",
             as_flag("classic", classic),

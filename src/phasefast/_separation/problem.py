@@ -26,6 +26,7 @@ from phasefast._runtime.layout import (
     signal_rows,
     spectrogram_rows,
 )
+from phasefast._runtime.limits import MAX_SOURCES, check_memory
 from phasefast._runtime.scalars import as_axis, as_flag
 from phasefast._transform.framing import TRANSPOSE_ADVICE, Framing, FramingOptions
 
@@ -72,13 +73,15 @@ class Problem:
                 "residual=True to get that source and, as a second one, all that it leaves"
             )
         framing.check_invertible()
+        copied = sum(source.nbytes for source in given if source.strides[-2] != source.itemsize)
+        check_memory("the sources", (len(given) + residual) * mixture.nbytes + copied)
 
         if len({REAL[array.dtype] for array in (mixture, *given)}) > 1:
             mixture, *given = (
                 array.astype(np.promote_types(array.dtype, np.float64), copy=False)
                 for array in (mixture, *given)
             )
-        growth = 16 * framing.n_fft * (len(given) + 1)
+        growth = 16 * framing.growth * (len(given) + 1)
         check_values("mixture", mixture, growth=growth)
         for j, source in enumerate(given):
             is_real = source.dtype.kind == "f"
@@ -156,6 +159,7 @@ def onset_rows(onsets: Array | None) -> list[Array]:
 def _as_sources(magnitudes: Any, source_axis: int) -> tuple[list[Array], int]:
     """A spectrogram for each source, and the axis, from 0, that they were on."""
     if isinstance(magnitudes, (list, tuple)) and source_axis == 0:
+        _check_count(len(magnitudes))
         given = [as_spectrogram(f"magnitudes[{j}]", v) for j, v in enumerate(magnitudes)]
     else:
         stacked = as_spectrogram("magnitudes", magnitudes)
@@ -168,9 +172,8 @@ def _as_sources(magnitudes: Any, source_axis: int) -> tuple[list[Array], int]:
                 f"{stacked.shape}, but the last two axes are bins and frames"
             )
         stacked = np.moveaxis(stacked, source_axis, 0) if source_axis else stacked
+        _check_count(len(stacked))
         given = [stacked[j] for j in range(len(stacked))]
-    if not given:
-        raise ValueError("magnitudes is empty; pass a spectrogram for each source")
     for j, source in enumerate(given):
         if source.shape != given[0].shape:
             raise ValueError(
@@ -183,6 +186,16 @@ def _as_sources(magnitudes: Any, source_axis: int) -> tuple[list[Array], int]:
                 "pass all as magnitudes or all as complex estimates"
             )
     return given, source_axis
+
+
+def _check_count(sources: int) -> None:
+    if not sources:
+        raise ValueError("magnitudes is empty; pass a spectrogram for each source")
+    if sources > MAX_SOURCES:
+        raise ValueError(
+            f"magnitudes holds {sources} sources, but must hold at most {MAX_SOURCES}; its axes "
+            "are (sources, ..., bins, frames)"
+        )
 
 
 def _shapes(mixture: tuple[int, ...], source: tuple[int, ...], count: int) -> str:

@@ -12,14 +12,12 @@ import numpy as np
 from phasefast._core import kernels
 from phasefast._runtime.arrays import Array, DType
 from phasefast._runtime.cache import PlanCache
+from phasefast._runtime.limits import MAX_HOP_LENGTH, MAX_N_FFT
 from phasefast._runtime.scalars import as_choice, as_flag, as_integer
 from phasefast._transform.windows import Window, window_key, window_weights
 
 if TYPE_CHECKING:
     from phasefast._core._baseline import FramingPlan, Kernels
-
-MAX_N_FFT = 2**24
-MAX_HOP_LENGTH = 2**31
 
 #: One of `PAD_MODES`, or a padding function for `numpy.pad`.
 PadMode = str | Callable[..., Any]
@@ -132,6 +130,12 @@ class Framing:
     def nbytes(self) -> int:
         """A bound on the memory of this framing and its plans in both precisions."""
         return 200 * self.n_fft
+
+    @cached_property
+    def growth(self) -> float:
+        """About the most by which transforms scale a value. There and back is windowed twice."""
+        peak = float(np.abs(self.window).max()) or 1.0
+        return self.n_fft * max(peak**2, 1 / peak)
 
     def frame_count(self, length: int) -> int:
         """The frames in a signal of `length` samples; under 1 if it is too short for any."""

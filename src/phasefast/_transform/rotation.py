@@ -19,6 +19,7 @@ from phasefast._runtime.arrays import (
 )
 from phasefast._runtime.cache import PlanCache
 from phasefast._runtime.layout import signal_rows
+from phasefast._runtime.limits import check_result
 from phasefast._runtime.output import Output
 from phasefast._runtime.scalars import as_axis, as_integer
 from phasefast._runtime.threads import get_num_threads
@@ -235,6 +236,8 @@ def hilbert_arguments(x: ArrayLike, N: int | None, axis: int) -> tuple[Array, in
     N = length if N is None else as_integer("N", N, 1)
     if length >= N:
         return signal[..., :N], axis
-    padded = np.zeros((*signal.shape[:-1], N), signal.dtype)
+    shape = (*signal.shape[:-1], N)
+    check_result(shape, 2 * signal.itemsize)
+    padded = np.zeros(shape, signal.dtype)
     padded[..., :length] = signal
     return padded, axis

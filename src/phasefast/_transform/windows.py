@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from phasefast._runtime.arrays import Array, as_array
+from phasefast._runtime.limits import MAX_WINDOW_SCALE
 
 #: A name, a name with parameters or a Kaiser beta for `scipy.signal.get_window`; a function of the
 #: length; or the weights themselves.
@@ -39,7 +40,8 @@ def window_weights(window: Any, win_length: int) -> Array:
         from scipy.signal import get_window
 
         try:
-            window = get_window(window, win_length)
+            with np.errstate(all="ignore"):  # weights that are not finite are refused below
+                window = get_window(window, win_length)
         except (TypeError, ValueError) as error:
             raise ValueError(
                 f"window={window!r} is not one of scipy.signal.get_window's: {error}"
@@ -59,4 +61,11 @@ def window_weights(window: Any, win_length: int) -> Array:
         )
     if not np.isfinite(weights).all():
         raise ValueError("window must be finite, but holds NaN or infinity")
-    return weights.astype(np.float64)
+    weights = weights.astype(np.float64)
+    peak = np.abs(weights).max()
+    if peak and not 1 / MAX_WINDOW_SCALE <= peak <= MAX_WINDOW_SCALE:
+        raise ValueError(
+            f"window peaks at {peak:g}, but must peak between {1 / MAX_WINDOW_SCALE:g} and "
+            f"{MAX_WINDOW_SCALE:g}; divide it by its peak"
+        )
+    return weights

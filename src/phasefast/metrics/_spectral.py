@@ -45,7 +45,7 @@ def spectral_convergence(
     if estimate.ndim == target.ndim - 1 and estimate.dtype.kind == "f":
         signal = as_waveform("estimate", estimate)
         frames.check_signal("estimate", signal.shape[-1])
-        check_values("estimate", signal, growth=frames.n_fft)
+        check_values("estimate", signal, growth=frames.growth)
         options: FramingOptions = {**framing, "n_fft": frames.n_fft}
         estimate = stft(signal, **options)
         given += f", whose STFT with hop_length={frames.hop_length} has {estimate.shape}"
@@ -82,7 +82,7 @@ def inconsistency(spectrogram: ArrayLike, **framing: Unpack[FramingOptions]) -> 
     spectra = as_spectrogram("spectrogram", spectrogram)
     frames = Framing.of_spectrogram("spectrogram", spectra.shape, framing)
     frames.check_invertible()
-    check_values("spectrogram", spectra, growth=8 * frames.n_fft)
+    check_values("spectrogram", spectra, growth=8 * frames.growth)
     if frames.pad_mode != "constant":  # the padding is then a part of the signal
         frames = frames.with_options(center=False)
     length = frames.shortest_length(spectra.shape[-1]) + frames.hop_length - 1
@@ -101,9 +101,13 @@ def _relative_level(error: Array, whole: Array, n_fft: int) -> Array:
     """Sums over both halves of the FFT, the norm in which the inverse STFT is a projection."""
     bins = np.arange(whole.shape[-2])
     weights = np.where((bins == 0) | (2 * bins == n_fft), 1.0, 2.0)
-    peak = whole.max((-2, -1), keepdims=True).astype(np.float64)
-    peak[peak == 0] = 1
-    part, total = (((values / peak) ** 2).sum(-1) @ weights for values in (error, whole))
-    with np.errstate(divide="ignore"):
-        level: Array = 10 * np.log10(part / np.maximum(total, 1))  # only silence is under 1
-    return level
+
+    def decibels(values: Array) -> Array:
+        peak = np.abs(values).max((-2, -1)).astype(np.float64)
+        energy = ((values / np.where(peak > 0, peak, 1)[..., None, None]) ** 2).sum(-1) @ weights
+        with np.errstate(divide="ignore"):
+            level: Array = 10 * np.log10(energy) + 20 * np.log10(peak)
+        return level
+
+    total = decibels(whole)
+    return decibels(error) - np.where(total > -np.inf, total, 0)  # silence has no error either

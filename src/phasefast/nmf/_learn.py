@@ -109,5 +109,5 @@ def _as_example(name: str, example: ArrayLike, framing: Framing) -> Array:
     if not waveform.size:
         raise ValueError(f"{name} has shape {waveform.shape}, so no samples to learn from")
     framing.check_signal(name, waveform.shape[-1])
-    check_values(name, waveform, growth=16 * framing.n_fft)
+    check_values(name, waveform, growth=16 * framing.growth)
     return waveform

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from phasefast._runtime.limits import MAX_SOURCES
 from phasefast._runtime.scalars import (
     as_integer,
     as_number,
@@ -178,6 +179,10 @@ def as_list(name: str, values: Any) -> list[Any]:
     entries = list(values)
     if not entries:
         raise ValueError(f"{name} is empty; pass an entry for each source")
+    if len(entries) > MAX_SOURCES:
+        raise ValueError(
+            f"{name} holds {len(entries)} sources, but must hold at most {MAX_SOURCES}"
+        )
     return entries
 
 

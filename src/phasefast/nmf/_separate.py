@@ -184,11 +184,11 @@ def _as_separator(then: str | Separator) -> Separator:
 
 def _spectra_of(mixture: Array, model: Model, framing: Framing) -> Array:
     """`(..., frames, bins)`, with room for estimates that the separators will accept."""
-    growth = 256.0 * framing.n_fft * (model.n_sources + 2)
+    growth = 256 * framing.growth * (model.n_sources + 2)
     if mixture.dtype.kind == "c":
         check_bins("mixture", mixture.shape, framing.n_fft)
         check_values("mixture", as_spectrogram("mixture", mixture), growth=growth)
         return mixture.swapaxes(-1, -2)
     framing.check_signal("mixture", as_waveform("mixture", mixture).shape[-1])
-    check_values("mixture", mixture, growth=growth * framing.n_fft)
+    check_values("mixture", mixture, growth=growth * framing.growth)
     return stft(mixture, **model.framing).swapaxes(-1, -2)

@@ -19,14 +19,13 @@ from phasefast._runtime.arrays import (
     check_values,
 )
 from phasefast._runtime.layout import empty_spectrogram
+from phasefast._runtime.limits import MAX_CHANNELS, check_memory
 from phasefast._runtime.output import Output
 from phasefast._runtime.scalars import as_integer
 from phasefast._transform.framing import TRANSPOSE_ADVICE, Framing, FramingOptions
 
 if TYPE_CHECKING:
     from phasefast._core._baseline import StreamEngine
-
-MAX_CHANNELS = 4096
 
 Engine = TypeVar("Engine", bound="StreamEngine")
 
@@ -42,14 +41,18 @@ class Stream(Generic[Engine]):
         channels: int | None,
         dtype: DTypeLike | None,
         growth: float,
+        held: int,
         make_engine: Callable[[DType, int, float], Engine],
     ) -> None:
-        """`make_engine` takes the type, the channels or 0, and the largest value to accept."""
+        """The engine scales a value by at most `growth`, and holds about `held` for each channel.
+
+        `make_engine` takes the type, the channels or 0, and the largest value to accept.
+        """
         self._leading = (
             () if channels is None else (as_integer("channels", channels, 1, MAX_CHANNELS),)
         )
         self._follows_input = dtype is None
-        self._growth = growth
+        self._growth, self._held = growth, held
         self._make_engine = make_engine
         self._use(FLOAT32 if dtype is None else _as_precision(dtype))
 
@@ -71,6 +74,9 @@ class Stream(Generic[Engine]):
         raise TypeError("a stream cannot be pickled or copied; make a new one where it is to run")
 
     def _use(self, dtype: DType) -> None:
+        check_memory(
+            "a stream with these settings", (self.channels or 1) * self._held * dtype.itemsize
+        )
         limit = float(np.finfo(dtype).max) / self._growth
         self._engine = self._make_engine(dtype, self.channels or 0, limit)
         self._dtype = dtype
@@ -136,6 +142,11 @@ def stream_framing(options: FramingOptions, *, invertible: bool) -> Framing:
     elif callable(framing.pad_mode):
         raise ValueError("pad_mode must be the name of a mode in a stream, but is a function")
     return framing
+
+
+def values_in_output(framing: Framing, frames_late: int = 0) -> int:
+    """About how many real numbers an engine holds to overlap-add one signal."""
+    return 1024 + 14 * framing.n_fft + 2 * frames_late * framing.hop_length
 
 
 def as_length(length: int | None) -> int | None:

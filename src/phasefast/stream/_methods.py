@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from phasefast._runtime.limits import MAX_LOOKAHEAD
 from phasefast._runtime.scalars import as_choice, as_integer
 from phasefast._separation.misi import OnlineSettings
 from phasefast._separation.pu_iter import PuIterSettings
@@ -12,9 +13,6 @@ from phasefast._separation.wiener import AnisotropicSettings
 
 if TYPE_CHECKING:
     from phasefast._core._baseline import Kernels, Method
-
-MAX_LOOKAHEAD = 1024
-
 
 #: The options that each method has.
 _OPTIONS = {

@@ -65,7 +65,8 @@ class _Tracker(Stream["NoiseTrackerEngine"]):
         def make_engine(dtype: DType, channels: int, limit: float) -> NoiseTrackerEngine:
             return kernels[dtype].NoiseTracker(channels, self._shape[-1], limit, hop_seconds)
 
-        super().__init__(len(first) if first.ndim == 3 else None, REAL[first.dtype], 2, make_engine)
+        channels = len(first) if first.ndim == 3 else None
+        super().__init__(channels, REAL[first.dtype], 2, 4 * self._shape[-1], make_engine)
 
     def process(self, frames: ArrayLike) -> Array:
         magnitudes = self._engine.process(frames)

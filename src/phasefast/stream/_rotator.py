@@ -67,7 +67,7 @@ class Rotator(Stream["RotatorEngine"]):
         def make_engine(dtype: DType, channels: int, limit: float) -> RotatorEngine:
             return kernels[dtype].RotatorStream(taps, channels, limit, glide)
 
-        super().__init__(channels, dtype, 2**16, make_engine)
+        super().__init__(channels, dtype, 2**16, 4 * len(taps), make_engine)
 
     @property
     def theta(self) -> float:

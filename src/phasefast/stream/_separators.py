@@ -9,20 +9,25 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from phasefast._core import kernels
 from phasefast._runtime.arrays import Array, DType
+from phasefast._runtime.limits import MAX_FRAMES_HELD, MAX_SOURCES
 from phasefast._runtime.scalars import Seed, as_flag, as_integer
-from phasefast._separation.misi import INIT, LOOKAHEAD, ONLINE_N_ITER
+from phasefast._separation.misi import INIT, LOOKAHEAD, ONLINE_N_ITER, values_held
 from phasefast._separation.problem import Magnitudes
-from phasefast._transform.framing import FramingOptions
-from phasefast.stream._base import Stream, accepted, as_length, process_into, stream_framing
+from phasefast._transform.framing import Framing, FramingOptions
+from phasefast.stream._base import (
+    Stream,
+    accepted,
+    as_length,
+    process_into,
+    stream_framing,
+    values_in_output,
+)
 from phasefast.stream._methods import method_maker
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
     from phasefast._core._baseline import SeparatorEngine, SynthesisEngine
-
-MAX_SOURCES = 256
-MAX_FRAMES_HELD = 4096
 
 #: From the mixture's new frames, `(..., bins, frames)`, to `(sources, ..., bins, frames)`.
 Estimator = Callable[[Array], Magnitudes]
@@ -73,7 +78,8 @@ class OnlineMISI(Stream["SynthesisEngine"]):
                 plan, channels, limit, sources, residual, make_method(module)
             )
 
-        super().__init__(channels, dtype, 16 * frames.n_fft * (sources + 1), make_engine)
+        held = (sources + residual) * _values_in_source(frames, int(lookahead), 0)
+        super().__init__(channels, dtype, 16 * frames.growth * (sources + 1), held, make_engine)
 
     def process(self, mixture_frames: ArrayLike, magnitudes: Magnitudes) -> Array:
         """The samples that these frames complete: `(sources, ..., samples)`, perhaps none.
@@ -169,7 +175,9 @@ class Separator(Stream["SeparatorEngine"]):
                 plan, channels, limit, sources, residual, make_method(module), per_call, delay
             )
 
-        super().__init__(channels, dtype, 16 * frames.n_fft * (sources + 1), make_engine)
+        ahead = int(lookahead) if method == "misi" else 0
+        held = self._outputs * _values_in_source(frames, ahead, per_call + delay)
+        super().__init__(channels, dtype, 16 * frames.growth * (sources + 1), held, make_engine)
 
     @property
     def latency(self) -> int:
@@ -210,6 +218,10 @@ class Separator(Stream["SeparatorEngine"]):
         if earlier_were_complex not in (None, estimates.dtype.kind == "c"):
             raise TypeError(f"{name} must be real every time or complex every time, but changed")
         return estimates
+
+
+def _values_in_source(framing: Framing, lookahead: int, frames_late: int) -> int:
+    return values_held(framing, lookahead) + values_in_output(framing, lookahead + frames_late)
 
 
 def _as_sources(n_sources: int, residual: bool) -> tuple[int, bool]:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from phasefast._core import kernels
 from phasefast._runtime.arrays import Array, DType
 from phasefast._transform.framing import FramingOptions
-from phasefast.stream._base import Stream, accepted, as_length, stream_framing
+from phasefast.stream._base import Stream, accepted, as_length, stream_framing, values_in_output
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -46,7 +46,7 @@ class STFT(Stream["StftEngine"]):
         def make_engine(dtype: DType, channels: int, limit: float) -> StftEngine:
             return kernels[dtype].StftStream(frames.plan(dtype), channels, limit)
 
-        super().__init__(channels, dtype, frames.n_fft, make_engine)
+        super().__init__(channels, dtype, frames.growth, 2 * frames.n_fft, make_engine)
 
     def process(self, block: ArrayLike) -> Array:
         """The frames that a block of any length completes: `(..., bins, frames)`, perhaps none."""
@@ -93,7 +93,7 @@ class ISTFT(Stream["SynthesisEngine"]):
                 frames.plan(dtype), channels, limit, 0, False, None
             )
 
-        super().__init__(channels, dtype, 2 * frames.n_fft, make_engine)
+        super().__init__(channels, dtype, 2 * frames.growth, values_in_output(frames), make_engine)
 
     def process(self, frames: ArrayLike) -> Array:
         """The samples that any number of frames complete: `(..., samples)`, perhaps none."""
