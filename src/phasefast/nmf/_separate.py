@@ -190,5 +190,5 @@ def _spectra_of(mixture: Array, model: Model, framing: Framing) -> Array:
         check_values("mixture", as_spectrogram("mixture", mixture), growth=growth)
         return mixture.swapaxes(-1, -2)
     framing.check_signal("mixture", as_waveform("mixture", mixture).shape[-1])
-    check_values("mixture", mixture, growth=growth * framing.growth)
+    check_values("mixture", mixture, growth=growth * framing.n_fft)
     return stft(mixture, **model.framing).swapaxes(-1, -2)
