@@ -20,6 +20,13 @@ settings.register_profile(
 settings.load_profile("phasefast")
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--random-cases", type=int, default=3000, help="how many seeded random calls to make"
+    )
+    parser.addoption("--large", action="store_true", help="also run the tests that take 10 GB")
+
+
 def pytest_report_header():
     return f"phasefast {pf.__version__}, instruction sets: {', '.join(_core.available())}"
 

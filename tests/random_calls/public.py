@@ -1,0 +1,246 @@
+"""Cases for the public calls. What they return for finite input must be finite."""
+
+import numpy as np
+
+import phasefast as pf
+
+WINDOWS = ["hann", "hann", "hamming", "boxcar", ("kaiser", 8.0), np.bartlett]
+PAD_MODES = ["constant", "constant", "constant", "reflect", "edge", "symmetric", "linear_ramp"]
+
+
+def finite(result):
+    assert result is None or np.isfinite(result).all()
+
+
+class Framed:
+    """Framing keywords, and arrays that fit them."""
+
+    def __init__(self, draw, leading=None):
+        self.draw, n_fft = draw, draw.n_fft()
+        size = draw.choice([n_fft, draw.randint(1, n_fft)])
+        self.hop = max(draw.choice([size // 4, size // 2, draw.randint(size // 16, size)]), 1)
+        window, center = draw.choice(WINDOWS), draw.chance(0.7)
+        if draw.chance(0.15):
+            window = np.hamming(size) * 10 ** draw.uniform(-10, 10)
+        self.options = {
+            "n_fft": n_fft,
+            "hop_length": self.hop,
+            "win_length": size,
+            "window": window,
+            "center": center,
+            "pad_mode": draw.choice(PAD_MODES),
+        }
+        self.leading = (
+            draw.choice([(0,), (2, 1), *[(), (), (2,)] * 4]) if leading is None else leading
+        )
+        self.bins, self.count = n_fft // 2 + 1, draw.size(1, 30)
+        shortest = (self.count - 1) * self.hop + (n_fft % 2 if center else n_fft)
+        self.length = shortest + draw.randrange(self.hop)
+
+    def signals(self, *first, length=None):
+        shape = (*first, *self.leading, self.length if length is None else length)
+        return self.draw.relaid(self.draw.values(shape, self.draw.real))
+
+    def magnitudes(self, *first, count=None, dtype=None):
+        shape = (*first, *self.leading, self.bins, self.count if count is None else count)
+        return self.draw.relaid(self.draw.frames(shape, dtype or self.draw.real))
+
+    def spectra(self, *first, count=None):
+        return self.magnitudes(*first, count=count, dtype=self.draw.complex)
+
+    def run(self, function, *arguments, **options):
+        finite(self.draw.call(function, *arguments, **options, **self.options))
+
+
+def iterative(draw):
+    return {"n_iter": draw.iterations(), "callback": draw.callback()}
+
+
+def divergence(draw):
+    return {
+        "beta": draw.choice([0.0, 0.5, 1.0, 2.0]),
+        "power": draw.randint(1, 2),
+        "direction": draw.choice(["left", "right"]),
+        "step": draw.uniform(0.1, 1.5),
+        "momentum": draw.random(),
+    }
+
+
+def online(draw):
+    return {
+        "lookahead": draw.size(0, 5),
+        "n_iter": draw.iterations(),
+        "init": draw.choice(["mixture", "sinusoidal"]),
+        "classic": draw.chance(),
+    }
+
+
+def transforms(draw):
+    f = Framed(draw)
+    x = f.signals()
+    match draw.randrange(7):
+        case 0 | 1:
+            f.run(pf.stft, x, out=draw.choice([None, None, f.spectra()]))
+        case 2:
+            length = draw.choice([None, f.length, draw.size(0, 3000)])
+            f.run(pf.istft, f.spectra(), length=length, dtype=draw.choice([None, "f4", "f8"]))
+        case 3:
+            theta = draw.choice([draw.uniform(-7, 7), draw.values(f.leading, "f8")])
+            finite(draw.call(pf.rotate, x, theta, axis=-1, out=draw.choice([None, x, f.signals()])))
+        case 4:
+            draw.call(
+                pf.hilbert, x, draw.choice([None, draw.size(1, 3000)]), draw.randrange(x.ndim)
+            )
+        case 5:
+            finite(draw.call(pf.min_peak_angle, x, axis=draw.randrange(x.ndim)))
+        case 6:
+            transform = draw.call(pf.RandomRotation, 0.9, -3.0, 3.0, draw.random(), 0)
+            for result in draw.call(transform.together, x, f.signals()):
+                finite(result)
+
+
+def phase(draw):
+    f = Framed(draw)
+    V = f.magnitudes()
+    match draw.randrange(8):
+        case 0:
+            f.run(pf.sinusoidal_frequencies, V)
+        case 1:
+            f.run(pf.sinusoidal_phase, V, phase=f.magnitudes(), known=draw.mask(*V.shape))
+        case 2:
+            assert (draw.call(pf.phase_concentration, f.spectra(), **f.options) >= 0).all()
+        case 3:
+            finite(draw.call(pf.detect_onsets, V))
+        case 4:
+            start = {"init": draw.choice(["random", None]), "rng": 0, "momentum": draw.random()}
+            S = draw.choice([V, f.spectra()])
+            f.run(pf.griffinlim, S, length=f.length, **start, **iterative(draw))
+        case 5:
+            f.run(pf.reconstruct, V, length=f.length, **divergence(draw), **iterative(draw))
+        case 6:
+            method = draw.choice(["pghi", "griffinlim", "admm"])
+            beta = draw.randrange(3) if method == "admm" else 2
+            f.run(pf.reconstruct, V, method=method, beta=beta, rho=draw.random(), **iterative(draw))
+        case 7:
+            damaged = np.arange(f.length) % draw.size(50, 2000) < draw.size(0, 9)
+            f.run(pf.declick, f.signals(), damaged, **iterative(draw))
+
+
+def separation(draw):
+    f, residual = Framed(draw), draw.chance()
+    sources = draw.size(2, 5)
+    mixture = draw.choice([f.signals, f.spectra])()
+    given = draw.choice([f.magnitudes, f.magnitudes, f.spectra])(sources - residual)
+    onsets = draw.choice([None, draw.mask(sources, *f.leading, f.count)])
+    model = {"kappa": draw.choice([0.0, 3.0, 1e6]), "onsets": onsets}
+    unwrapping = {
+        "init": draw.choice(["sinusoidal", "mixture", "random"]),
+        "onsets": onsets,
+        "onset_phase": draw.choice(["mixture", "repeated", f.magnitudes()]),
+        "rng": 0,
+    }
+    separate, options = draw.choice(
+        [
+            (pf.misi, {"classic": draw.chance(), **iterative(draw)}),
+            (pf.beta_misi, divergence(draw) | iterative(draw)),
+            (pf.online_misi, iterative(draw) | online(draw)),
+            (pf.wiener, {}),
+            (pf.anisotropic_wiener, model),
+            (pf.consistent_wiener, {"delta": draw.uniform(0, 20), **model, **iterative(draw)}),
+            (pf.pu_iter, unwrapping | iterative(draw)),
+        ]
+    )
+    given = draw.choice([given, list(given)])
+    f.run(separate, mixture, given, residual=residual, source_axis=0, **options)
+
+
+def nmf(draw):
+    f, beta = Framed(draw), draw.randrange(3)
+    settings = {"rng": 0, **iterative(draw)}
+    if draw.chance(0.3):
+        for factor in draw.call(
+            pf.nmf.decompose, f.magnitudes(), draw.size(1, 9), beta=beta, **settings
+        ):
+            finite(factor)
+        return
+    common = {"sample_rate": 8000, "beta": beta, **f.options}
+    if draw.chance(0.3):
+        model = draw.call(pf.nmf.learn, list(f.signals(2)), n_components=2, **settings, **common)
+    else:
+        dictionaries = draw.values((2, f.bins, draw.size(1, 5)), draw.real, signed=False)
+        model = draw.call(pf.nmf.Model, list(dictionaries), **common)
+    if draw.chance(0.2):
+        finite(draw.call(draw.call(model.estimator, n_iter=draw.iterations()), f.spectra()))
+    else:
+        mixture, method = draw.choice([f.signals, f.spectra])(), draw.choice(pf.nmf.METHODS)
+        finite(
+            draw.call(pf.nmf.separate, mixture, model, method, residual=draw.chance(), **settings)
+        )
+
+
+def metrics(draw):
+    f = Framed(draw)
+    match draw.randrange(5):
+        case 0:
+            level = draw.call(pf.metrics.inconsistency, f.spectra(), **f.options)
+        case 1:
+            estimate = draw.choice([f.signals, f.spectra, f.magnitudes])()
+            level = draw.call(
+                pf.metrics.spectral_convergence, f.magnitudes(), estimate, **f.options
+            )
+        case _:
+            measure = draw.choice(["si_sdr", "si_bss_eval", "rotation_invariant_sdr"])
+            level = draw.call(getattr(pf.metrics, measure), f.signals(2), f.signals(2))
+    assert not np.isnan(level).any()  # decibels may be infinite
+
+
+def streams(draw):
+    channels, residual = draw.choice([None, 1, 2]), draw.chance()
+    f, sources = Framed(draw, (channels,) if channels else ()), draw.size(2, 4) - residual
+    common = {"channels": channels, "dtype": draw.choice([None, "f4", "f8"])}
+    separating = {"residual": residual, **common}
+
+    def block(count):
+        return [f.signals(length=draw.randint(0, count * f.hop))]
+
+    def frames(count):
+        return [f.spectra(count=count)]
+
+    def frames_and_magnitudes(count):
+        return f.spectra(count=count), f.magnitudes(sources, count=count)
+
+    def estimator(mixture):
+        return f.magnitudes(sources, count=mixture.shape[-1])
+
+    match draw.randrange(6):
+        case 0:
+            stream, inputs = draw.call(pf.stream.STFT, **common, **f.options), block
+        case 1:
+            stream, inputs = draw.call(pf.stream.ISTFT, **common, **f.options), frames
+        case 2:
+            options = online(draw) | separating | f.options
+            stream, inputs = (
+                draw.call(pf.stream.OnlineMISI, sources, **options),
+                frames_and_magnitudes,
+            )
+        case 3:
+            method = draw.choice(["misi", "wiener", "anisotropic_wiener", "pu_iter"])
+            options = f.options | {"center": True, "pad_mode": "constant", "method": method}
+            options |= {"frames_per_call": draw.size(1, 4), "estimator_delay": draw.size(0, 4)}
+            options |= separating | (online(draw) if method == "misi" else {})
+            stream, inputs = draw.call(pf.stream.Separator, estimator, sources, **options), block
+        case 4:
+            options = {"low_hz": draw.uniform(20, 2000), **common}
+            stream, inputs = draw.call(pf.stream.Rotator, draw.random(), 8000, **options), block
+        case 5:
+            tracker = draw.call(pf.stream.NoiseTracker, 8000, f.hop)
+            for _ in range(3):
+                finite(draw.attempt(tracker, *frames(draw.size(0, 12))))
+            return
+    for _ in range(draw.randint(1, 4)):
+        finite(draw.attempt(stream.process, *inputs(draw.size(0, 12))))
+        if draw.chance(0.4):
+            finite(draw.attempt(stream.flush))
+
+
+CASES = [transforms, phase, separation, nmf, metrics, streams]
