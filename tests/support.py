@@ -15,7 +15,10 @@ from phasefast._cli.voices import sing
 TRANSFORM = {np.dtype("float32"): 1e-6, np.dtype("float64"): 1e-13}
 ITERATIVE = {np.dtype("float32"): 1e-3, np.dtype("float64"): 1e-9}
 
-glibc_only = pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="measures glibc's heap")
+glibc_only = pytest.mark.skipif(
+    platform.libc_ver()[0] != "glibc" or "san.so" in os.environ.get("LD_PRELOAD", ""),
+    reason="needs glibc's heap, which a sanitizer replaces",
+)
 
 
 def relative_error(actual, expected):

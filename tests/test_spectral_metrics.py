@@ -48,6 +48,11 @@ def test_the_level_does_not_matter(scale):
     assert inconsistency(V * scale + 0j) == pytest.approx(inconsistency(V + 0j), abs=1e-4)
 
 
+def test_an_estimate_may_be_any_amount_too_loud():
+    V = np.abs(noise(9, 5))
+    assert pf.metrics.spectral_convergence(1e-200 * V, 1e200 * V) == pytest.approx(8000)
+
+
 def test_silence_and_an_exact_match():
     V = np.ones((9, 5))
     assert inconsistency(0j * V) == spectral_convergence(V, V) == -np.inf

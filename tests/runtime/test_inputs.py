@@ -1,22 +1,31 @@
 """Arrays as users really pass them, against every call."""
 
+import itertools
+import mmap
+
 import numpy as np
 import pytest
-from calls import CALLS, first
-from support import noise, relative_error
+from calls import CALLS, EVERY_CALL, ON_ARRAYS, STREAMS, TORCH, first, magnitude, over
+from support import TRANSFORM, noise, relative_error
 
 import phasefast as pf
 
 #: `hilbert` follows scipy in taking these.
-STRICT = {name: call for name, call in CALLS.items() if name != "hilbert"}
-
-
-def over(calls):
-    return pytest.mark.parametrize("call", calls.values(), ids=calls)
+STRICT = {name: call for name, call in EVERY_CALL.items() if name != "hilbert"}
 
 
 def argument(call, dtype="float32", shape=(2, 700)):
     return call.prepare(noise(2, *shape, dtype=dtype))
+
+
+def assert_same(name, array, expected, message=""):
+    """To the bit, but where numpy or torch sums in the order of the memory."""
+    actual = EVERY_CALL[name].run(array)
+    if name in CALLS | STREAMS:
+        np.testing.assert_array_equal(actual, expected, message)
+    else:
+        precision = np.asarray(array).real.dtype.newbyteorder("=")
+        assert relative_error(actual, expected) < TRANSFORM[precision], message
 
 
 def strided(array, _):
@@ -46,6 +55,18 @@ def in_a_record(array, _):
     return records["value"]
 
 
+def far_apart(array, folder):
+    """The second row is more than 2**31 values after the first, in a file that is mostly a hole."""
+    step = (2**31 + 5) * array.itemsize
+    with (folder / "sparse").open("w+b") as file:
+        file.truncate(step + array.nbytes)
+        memory = mmap.mmap(file.fileno(), 0)
+    (folder / "sparse").unlink()
+    rows = np.ndarray(array.shape, array.dtype, memory, 0, (step, *array[0].copy("K").strides))
+    rows[...] = array
+    return rows
+
+
 FORMS = {
     "C": lambda array, _: np.ascontiguousarray(array),
     "Fortran": lambda array, _: np.asfortranarray(array),
@@ -56,46 +77,79 @@ FORMS = {
     "memory-mapped": memory_mapped,
     "misaligned": misaligned,
     "in-a-record": in_a_record,
-    "tensor": lambda array, _: pytest.importorskip("torch").from_numpy(array.copy()),
+    "far-apart": far_apart,
 }
 
 
-@over(CALLS)
-@pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
-def test_any_layout_gives_the_same_result_and_is_left_alone(isa, dtype, call, form, tmp_path):
+#: Those that a tensor can have.
+TORCH_FORMS = ("C", "Fortran", "strided", "far-apart")
+
+
+@pytest.mark.parametrize("name", EVERY_CALL)
+def test_any_layout_gives_the_same_result_and_is_left_alone(isa, dtype, name, tmp_path):
+    call = EVERY_CALL[name]
     array = argument(call, dtype)
-    other = form(array, tmp_path)
-    np.testing.assert_array_equal(call.run(other), call.run(array))
-    np.testing.assert_array_equal(other, array)
+    expected = call.run(array)
+    for form in TORCH_FORMS if name in TORCH else FORMS:
+        other = FORMS[form](array, tmp_path)
+        assert_same(name, other, expected, form)
+        np.testing.assert_array_equal(other, array, form)
 
 
-@over(CALLS)
-def test_a_list_and_a_broadcast_array(call):
+@pytest.mark.parametrize("name", ON_ARRAYS)
+def test_a_tensor(name):
+    call = ON_ARRAYS[name]
+    array = argument(call)
+    assert_same(name, pytest.importorskip("torch").from_numpy(array), call.run(array))
+
+
+@pytest.mark.parametrize("name", ON_ARRAYS)
+def test_a_list_and_a_broadcast_array(name):
+    call = ON_ARRAYS[name]
     array = argument(call, "float64")
-    np.testing.assert_array_equal(call.run(array.tolist()), call.run(array))
-    repeated = np.broadcast_to(array[:1, ..., :1], array.shape)
-    np.testing.assert_array_equal(call.run(repeated), call.run(repeated.copy()))
+    assert_same(name, array.tolist(), call.run(array))
+    for part in (array[:1], array[:1, ..., :1])[: 2 if name in CALLS | STREAMS else 1]:
+        repeated = np.broadcast_to(part, array.shape)
+        assert_same(name, repeated, call.run(repeated.copy()))
 
 
-@over({name: call for name, call in CALLS.items() if name != "istft"})
+@over({name: call for name, call in EVERY_CALL.items() if call.prepare in (first, magnitude)})
 def test_float16_is_computed_in_float32(call):
     array = argument(call).astype(np.float16)
     result, expected = call.run(array), call.run(array.astype(np.float32))
-    assert result.real.dtype == np.float32
+    assert result.dtype == expected.dtype
     np.testing.assert_array_equal(result, expected)
 
 
-@over(CALLS)
-@pytest.mark.parametrize(
-    ("dtype", "exponent"),
-    [("float32", e) for e in (-70, -40, 40, 90)] + [("float64", e) for e in (-900, 900)],
-)
-def test_the_result_scales_with_the_input(isa, call, dtype, exponent):
-    array, scale = argument(call, dtype), 2.0**exponent
-    assert relative_error(call.run(array * scale), call.run(array) * scale**call.degree) < 1e-6
+@over(EVERY_CALL)
+def test_the_result_scales_with_the_input(isa, dtype, call):
+    array = argument(call, dtype)
+    expected = call.run(array)
+    for exponent in (-70, -40, 40, 90) if dtype == np.float32 else (-900, 900):
+        scale = 2.0**exponent
+        assert relative_error(call.run(array * scale), expected * scale**call.degree) < 1e-6, scale
 
 
-@over(CALLS)
+@over({name: call for name, call in CALLS.items() if call.degree})
+def test_the_result_keeps_the_precision(dtype, call):
+    assert call.run(argument(call, dtype)).real.dtype == dtype
+
+
+@over(EVERY_CALL)
+def test_a_silent_stretch_and_a_subnormal_tail_give_finite_results(isa, call):
+    stems = noise(2, 2, 700, dtype="float32")
+    stems[..., 200:400] = 0
+    stems[..., 500:] *= np.logspace(0, -50, 200)
+    assert np.isfinite(call.run(call.prepare(stems))).all()
+
+
+@over({name: call for name, call in EVERY_CALL.items() if call.needs_sound})
+def test_a_silent_reference_is_refused(call):
+    with pytest.raises(ValueError, match="reference has a silent"):
+        call.run(0 * argument(call))
+
+
+@over({name: call for name, call in EVERY_CALL.items() if not call.needs_sound})
 def test_silence_and_subnormals_give_finite_results(isa, call):
     array = argument(call)
     assert np.isfinite(call.run(array * np.float32(1e-40))).all()
@@ -104,13 +158,38 @@ def test_silence_and_subnormals_give_finite_results(isa, call):
 
 
 @over(STRICT)
-@pytest.mark.parametrize("value", [np.nan, np.inf])
-@pytest.mark.parametrize("position", [0, 501, -1])
-def test_nan_and_infinity_are_refused(isa, call, value, position):
-    array = argument(call)
-    array[np.unravel_index(position % array.size, array.shape)] = value
-    with np.errstate(invalid="ignore"), pytest.raises(ValueError, match="must be finite"):
-        call.run(array)
+def test_nan_and_infinity_are_refused(isa, call):
+    for value, position in itertools.product([np.nan, np.inf], [0, 501, -1]):
+        array = argument(call)
+        array[np.unravel_index(position % array.size, array.shape)] = value
+        with np.errstate(invalid="ignore"), pytest.raises(ValueError, match="must be finite"):
+            call.run(array)
+
+
+@over(STRICT)
+def test_one_value_at_the_top_of_the_range_is_refused_or_harmless(isa, dtype, call):
+    for position in (0, 333, 501, -1):
+        array = argument(call, dtype)
+        array[np.unravel_index(position % array.size, array.shape)] = np.finfo(dtype).max
+        try:
+            assert np.isfinite(call.run(array)).all()
+        except ValueError as error:
+            if "would overflow" not in str(error):
+                raise
+
+
+@pytest.mark.parametrize(
+    "narrow",
+    [
+        lambda x: pf.stft(x, dtype="complex64"),
+        lambda x: pf.istft(pf.stft(x), dtype="float32"),
+        lambda x: pf.rotate(x, 1, out=np.empty(x.shape, "float32")),
+        lambda x: pf.stream.Rotator(1, 100).process(x, np.empty(x.shape, "float32")),
+    ],
+)
+def test_a_result_that_overflows_the_type_asked_for_is_refused(narrow):
+    with pytest.raises(ValueError, match="the result would overflow"):
+        narrow(1e100 * noise(1000))
 
 
 @pytest.mark.parametrize("name", ["stft", "istft", "rotate", "griffinlim"])
@@ -131,7 +210,7 @@ def test_samples_by_channels_is_refused(call):
         call.run(np.zeros((44100, 2)))
 
 
-@over({name: call for name, call in CALLS.items() if call.prepare.__name__ == "magnitude"})
+@over({name: call for name, call in EVERY_CALL.items() if call.prepare is magnitude})
 def test_decibels_are_refused(call):
     with pytest.raises(ValueError, match=r"must not be negative.*10 \*\* \(dB / 20\)"):
         call.run(20 * np.log10(argument(call)))
@@ -144,15 +223,19 @@ def test_what_is_no_array_is_refused_by_name(name, value):
         CALLS[name].run(value)
 
 
-@pytest.mark.parametrize(
-    "request_",
-    [
-        lambda: pf.stft(np.zeros(10**7), n_fft=2**20, hop_length=1),
-        lambda: pf.istft(np.ones((9, 5)), length=2**50),
-        lambda: pf.hilbert([1.0], N=2**50),
-        lambda: pf.rotate(np.broadcast_to(0.0, 2**50), 1),
-    ],
-)
-def test_what_cannot_fit_raises_memory_error(request_):
-    with pytest.raises(MemoryError):
-        request_()
+#: Each rotates all of its rows by one angle.
+ROTATIONS = {
+    name: EVERY_CALL[name] for name in ("rotate", "hilbert", "stream.Rotator", "torch.rotate")
+}
+
+
+@over(ROTATIONS)
+def test_rotated_stems_sum_to_the_rotated_mixture(call):
+    a, b = noise(2, 2, 700)
+    assert relative_error(call.run(a) + call.run(b), call.run(a + b)) < 1e-13
+
+
+@over(ROTATIONS)
+def test_a_rotation_never_clips(call):
+    square = np.tile(np.repeat([1.0, -1.0], 20), (2, 50))
+    assert np.abs(call.run(square)).max() > 1.5

@@ -52,6 +52,19 @@ def test_a_new_length_at_each_call_leaves_memory_bounded():
     assert growth_in_megabytes("x = np.ones(20_000, 'float32')", work) < 20
 
 
+def test_a_new_length_and_framing_at_each_of_the_other_calls_leave_memory_bounded():
+    calls = """(
+        pf.hilbert,
+        pf.min_peak_angle,
+        lambda x: pf.metrics.rotation_invariant_sdr(x, x),
+        lambda x: pf.istft(pf.stft(x, n_fft=len(x) // 8 * 2)),
+        lambda x: pf.stream.STFT(n_fft=len(x) // 4).process(x),
+    )""".replace("\n", "")
+    setup = f"x = np.ones(11_000, 'float32'); calls = {calls}; [call(x) for call in calls]"
+    work = "for n in range(1000, 11_000): calls[n % 5](x[:n])"
+    assert growth_in_megabytes(setup, work) < 64 + 20  # the cache of framings, and the heap's slack
+
+
 def test_the_transforms_need_only_a_fixed_scratch():
     setup = "x = np.ones(10_000_000, 'float32'); S = np.ones((19532, 1025), 'complex64').T"
     work = "pf.stft(x, out=S, pad_mode='reflect'); pf.istft(S, length=len(x), out=x)"

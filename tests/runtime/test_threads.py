@@ -1,18 +1,20 @@
+import multiprocessing
 import os
 import signal
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from calls import CALLS
+from calls import CALLS, ON_ARRAYS, over
 from support import noise, run_python
 
 import phasefast as pf
 
 
-@pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
+@over(CALLS)
 @pytest.mark.parametrize("shape", [(1_200_001,), (5, 100_000)])
 def test_results_do_not_depend_on_the_number_of_threads(call, shape):
     array = call.prepare(noise(2, *shape, dtype="float32"))
@@ -24,10 +26,10 @@ def test_results_do_not_depend_on_the_number_of_threads(call, shape):
 
 def test_eight_python_threads_at_once():
     def work(length):
-        stems = noise(2, length)
-        return [call.run(call.prepare(stems)) for call in CALLS.values()]
+        stems = noise(2, 2, length // 2)
+        return [call.run(call.prepare(stems)) for call in ON_ARRAYS.values()]
 
-    lengths = range(1000, 1048)  # more plans than the cache keeps
+    lengths = range(1000, 1048, 2)  # more plans than the cache keeps
     with ThreadPoolExecutor(8) as pool:
         for results, length in zip(pool.map(work, lengths), lengths, strict=True):
             assert all(map(np.array_equal, results, work(length)))
@@ -52,6 +54,21 @@ def test_a_forked_child_works_and_a_worker_takes_one_thread():
     assert printed == "1 True"
 
 
+def test_every_call_gives_the_same_in_a_child_forked_after_threads():
+    def work():
+        pf.stft(noise(2_000_000, dtype="float32"))
+        return [call.run(call.prepare(noise(2, 2, 700))) for call in ON_ARRAYS.values()]
+
+    pf.set_num_threads(2)
+    expected = work()
+    child = multiprocessing.get_context("fork").Process(
+        target=lambda: sys.exit(not all(map(np.array_equal, work(), expected))), daemon=True
+    )
+    child.start()
+    child.join(120)
+    assert child.exitcode == 0
+
+
 def test_settings():
     assert run_python("print(pf.get_num_threads())", OMP_NUM_THREADS="1") == "1"
     assert (
@@ -73,6 +90,7 @@ def test_settings():
         lambda x, V: pf.misi(x, V, n_iter=10**9),
         lambda x, V: pf.online_misi(x, V, n_iter=10**9),
         lambda x, V: pf.pu_iter(x, V, n_iter=10**9),
+        lambda x, V: pf.nmf.decompose(V, 2, n_iter=10**9),
     ],
 )
 def test_ctrl_c_stops_a_call_that_would_never_end(threads, endless):

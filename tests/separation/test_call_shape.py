@@ -124,6 +124,13 @@ def test_by_default_a_silent_source_stays_silent(isa, name, silent):
     np.testing.assert_array_equal(SEPARATORS[name](*problem(stems, n_fft=64))[silent], 0)
 
 
+@pytest.mark.parametrize("kappa", [0, 3])
+def test_estimates_far_louder_than_the_mixture_give_finite_sources(isa, kappa):
+    stems = noise(3, 1000, dtype="float32")
+    estimates = np.float32(1e29) * pf.stft(stems, n_fft=64)
+    assert np.isfinite(pf.consistent_wiener(stems.sum(0), estimates, kappa=kappa)).all()
+
+
 def test_an_empty_batch_and_an_empty_signal(separate):
     assert separate(np.zeros((0, 100)), np.zeros((2, 0, 9, 26))).shape == (2, 0, 100)
     assert separate(np.zeros(0), np.zeros((2, 9, 1))).shape == (2, 0)

@@ -130,6 +130,35 @@ def test_a_second_thread_is_refused_and_changes_nothing():
 
 
 @every_stream
+def test_a_thread_is_refused_while_another_is_in_a_long_block(make, inputs):
+    stream, stop = make(), threading.Event()
+    long = [
+        np.tile(array.swapaxes(-1, -2), (40, 1)).swapaxes(-1, -2)
+        if array.ndim > 2
+        else np.tile(array, 40)
+        for array in inputs
+    ]
+    expected = run(make(), [10**6], *long)
+
+    def work():
+        while not stop.is_set():
+            np.testing.assert_array_equal(run(stream, [10**6], *long), expected)
+
+    def intrude():
+        while not worker.done():
+            stream.process(*(array[..., :0] for array in long))
+
+    with ThreadPoolExecutor(1) as pool:
+        worker = pool.submit(work)
+        try:
+            with pytest.raises(RuntimeError, match="one thread at a time"):
+                intrude()
+        finally:
+            stop.set()
+            worker.result()
+
+
+@every_stream
 def test_reset_leaves_a_stream_as_good_as_new(isa, make, inputs):
     stream = make()
     stream.process(*(1e6 * array for array in inputs))

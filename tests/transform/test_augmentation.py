@@ -6,7 +6,7 @@ import pytest
 import scipy.stats
 from hypothesis import given
 from hypothesis import strategies as st
-from support import noise, relative_error, run_python
+from support import glibc_only, noise, relative_error, run_python
 
 import phasefast as pf
 
@@ -111,6 +111,7 @@ def test_forked_processes_draw_their_own_angles():
     assert printed == "4"
 
 
+@glibc_only
 def test_memory_stays_bounded_over_ten_thousand_lengths():
     printed = run_python("""
         import resource, sys
