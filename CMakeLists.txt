@@ -57,6 +57,8 @@ set(PHASEFAST_ISAS "${all_instruction_sets}" CACHE STRING "The instruction sets 
 add_compile_options(-Wall -Wextra -ffp-contract=fast -fno-math-errno)
 # In a unity build GCC takes each source for a header, where anonymous namespaces would be a hazard.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+# On AArch64 it notes each pair of vectors that is passed otherwise than before GCC 10.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-psabi>)
 include_directories(src/cpp)
 
 # The bindings see no vectors, so one build of them serves every module.
