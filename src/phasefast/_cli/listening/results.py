@@ -53,7 +53,7 @@ class Session(msgspec.Struct, frozen=True):
 
 class _Header(msgspec.Struct):
     format: str = ""
-    version: int = 0
+    version: float = 0  #: some editors write 1 as 1.0
 
 
 def original_first(reference: str, candidates: Iterable[str]) -> list[str]:
@@ -87,7 +87,9 @@ def _read(path: Path) -> Session:
         if header.format != FORMAT:
             raise ValueError(f'its "format" is not "{FORMAT}"')
         if header.version != VERSION:
-            raise ValueError(f"it has version {header.version}, and this phasefast reads {VERSION}")
+            raise ValueError(
+                f"it has version {header.version:g}, and this phasefast reads {VERSION}"
+            )
         return msgspec.convert(document, Session)
     except json.JSONDecodeError as error:
         raise click.ClickException(f"cannot read {path}: it is not JSON ({error})") from None
