@@ -55,14 +55,10 @@ PF_INLINE Complex<V> reversed(Complex<V> z) noexcept {
   return {reversed(z.re), reversed(z.im)};
 }
 
-template <class V>
-PF_INLINE void transpose(Complex<V> (&rows)[V::size]) noexcept {
-  for (V Complex<V>::* part : {&Complex<V>::re, &Complex<V>::im}) {
-    V square[lanes<V>];
-    unroll<lanes<V>>([&](auto i) PF_LAMBDA { square[i] = rows[i].*part; });
-    transpose(square);
-    unroll<lanes<V>>([&](auto i) PF_LAMBDA { rows[i].*part = square[i]; });
-  }
+template <Index Run, Index Group, class V>
+PF_INLINE void zip(Complex<V>& a, Complex<V>& b) noexcept {
+  zip<Run, Group>(a.re, b.re);
+  zip<Run, Group>(a.im, b.im);
 }
 
 /// Loads up to a vector of numpy's complex numbers.
@@ -146,8 +142,7 @@ class Spectra {
 
 template <class T>
 void copy(Spectrum<T> from, Index bins, Spectrum<T> to) noexcept {
-  std::copy_n(from.re, bins, to.re);
-  std::copy_n(from.im, bins, to.im);
+  for (Index k = 0; k < bins; k += lanes<Vec<T>>) store(to + k, held(load(from + k)));
 }
 
 /// From numpy's layout to ours.

@@ -26,7 +26,17 @@ template <class V>
 inline constexpr Index lanes = V::size;
 
 template <Index I>
-inline constexpr std::integral_constant<Index, I> constant{};
+using Constant = std::integral_constant<Index, I>;
+
+template <Index I>
+inline constexpr Constant<I> constant{};
+
+/// Whether there are 32 vector registers, not 16.
+#if defined(__AVX512F__) || defined(__aarch64__)
+inline constexpr bool many_registers = true;
+#else
+inline constexpr bool many_registers = false;
+#endif
 
 /// Calls `body(0)` to `body(N - 1)`, each with a compile-time constant.
 template <Index N, class Body>
@@ -46,15 +56,25 @@ PF_INLINE void store(T* to, Vec<T> value) noexcept {
   value.store_unaligned(to);
 }
 
+/// A bit for each of `count` lanes, or none if it is negative.
+constexpr unsigned first_lanes(Index count) noexcept {
+  return (1u << std::max<Index>(count, 0)) - 1;
+}
+
 /// Loads `count` values, at most a vector of them, and zeros after them.
 template <class T>
 PF_INLINE Vec<T> load(const T* from, Index count) noexcept {
   if (count >= lanes<Vec<T>>) [[likely]] {
     return load(from);
   }
+#if defined(__AVX512F__)
+  if constexpr (sizeof(T) == 4) return _mm512_maskz_loadu_ps(first_lanes(count), from);
+  if constexpr (sizeof(T) == 8) return _mm512_maskz_loadu_pd(first_lanes(count), from);
+#else
   T values[lanes<Vec<T>>];
   unroll<lanes<Vec<T>>>([&](auto i) PF_LAMBDA { values[i] = i < count ? from[i] : T{0}; });
   return load(values);
+#endif
 }
 
 /// Stores the first `count` lanes, or all if there are fewer.
@@ -63,11 +83,16 @@ PF_INLINE void store(Scalar<V>* to, V value, Index count) noexcept {
   if (count >= lanes<V>) [[likely]] {
     return store(to, value);
   }
+#if defined(__AVX512F__)
+  if constexpr (sizeof(*to) == 4) _mm512_mask_storeu_ps(to, first_lanes(count), value);
+  if constexpr (sizeof(*to) == 8) _mm512_mask_storeu_pd(to, first_lanes(count), value);
+#else
   Scalar<V> values[lanes<V>];
   store(values, value);
   unroll<lanes<V>>([&](auto i) PF_LAMBDA {
     if (i < count) to[i] = values[i];
   });
+#endif
 }
 
 /// Covers `size` values with calls of `body(first, count)`, where `count` is for `load` and
@@ -90,12 +115,27 @@ PF_INLINE Vec<T> held(Vec<T> value) noexcept {
   return value;
 }
 
+/// Hides an address or a stride from the optimiser. In a long unrolled loop it would otherwise keep
+/// a running pointer for each access, on the stack, and spend more on those than on the arithmetic.
+template <class T>
+PF_INLINE T opaque(T value) noexcept {
+  asm volatile("" : "+r"(value));
+  return value;
+}
+
+/// The constant whose lane `i` is `value(i)`.
+template <class V, class Value>
+PF_INLINE V by_lane(Value) noexcept {
+  return [&]<Index... I>(std::integer_sequence<Index, I...>) PF_LAMBDA {
+    static constexpr Scalar<V> values[] = {static_cast<Scalar<V>>(Value{}(I))...};
+    return V::load_unaligned(values);
+  }(std::make_integer_sequence<Index, lanes<V>>{});
+}
+
 /// 0, 1, 2, ...
 template <class V>
 PF_INLINE V lane_numbers() noexcept {
-  Scalar<V> values[lanes<V>];
-  unroll<lanes<V>>([&](auto i) PF_LAMBDA { values[i] = Scalar<V>(i); });
-  return V::load_unaligned(values);
+  return by_lane<V>([](Index i) { return i; });
 }
 
 /// Lane `i` of the result is lane `source(i)` of `a` followed by `b`.
@@ -110,7 +150,8 @@ PF_INLINE V shuffle(V a, V b, Source) noexcept {
 #if defined(__clang__)
     return std::bit_cast<V>(__builtin_shufflevector(x, y, Source{}(I)...));
 #else
-    return std::bit_cast<V>(__builtin_shuffle(x, y, decltype(x < y){Source{}(I)...}));
+    return std::bit_cast<V>(
+        __builtin_shuffle(x, y, decltype(x < y){constant<Source{}(I)>.value...}));
 #endif
   }(std::make_integer_sequence<Index, lanes<V>>{});
 }
@@ -176,21 +217,30 @@ PF_INLINE void deinterleave(V& a, V& b) noexcept {
   }
 }
 
-/// Transposes a square of vectors, first within groups of 128 bits and then across them.
-template <class V>
-PF_INLINE void transpose(V (&rows)[V::size]) noexcept {
-  constexpr Index all = lanes<V>, group = group_lanes<V>;
-  // Each round zips the rows that differ in one bit of their number, from the highest bit down.
-  const auto rounds = [&]<Index Run, Index Group>() PF_LAMBDA {
-    unroll<std::countr_zero(unsigned{Group / Run})>([&](auto round) PF_LAMBDA {
-      constexpr Index step = Group >> (round + 1);
-      unroll<all>([&](auto i) PF_LAMBDA {
-        if constexpr ((i & step) == 0) zip<Run, Group>(rows[i], rows[i + step]);
-      });
+/// Transposes each square of `Count` by `Count` runs of `Run` lanes, in vectors that are real or
+/// complex. Each round zips the rows that differ in one bit of their number.
+template <Index Run, class Row, std::size_t Count>
+PF_INLINE void transpose_runs(Row (&rows)[Count]) noexcept {
+  unroll<std::countr_zero(Count)>([&](auto round) PF_LAMBDA {
+    constexpr Index step = Count >> (round + 1);
+    unroll<Count>([&](auto i) PF_LAMBDA {
+      if constexpr ((i & step) == 0) zip<Run, Run * Count>(rows[i], rows[i + step]);
     });
+  });
+}
+
+/// Transposes a whole square, first within groups of 128 bits and then across them.
+template <class Row, std::size_t N>
+PF_INLINE void transpose(Row (&square)[N]) noexcept {
+  constexpr Index groups = sizeof(Vec<float>) / 16, group = N / groups;
+  const auto stage = [&]<Index Run, Index Count>(Index first) PF_LAMBDA {
+    Row rows[Count];
+    unroll<Count>([&](auto i) PF_LAMBDA { rows[i] = square[first + i * Run]; });
+    transpose_runs<Run>(rows);
+    unroll<Count>([&](auto i) PF_LAMBDA { square[first + i * Run] = rows[i]; });
   };
-  rounds.template operator()<1, group>();
-  rounds.template operator()<group, all>();
+  unroll<groups>([&](auto g) PF_LAMBDA { stage.template operator()<1, group>(g * group); });
+  unroll<group>([&](auto i) PF_LAMBDA { stage.template operator()<group, groups>(i); });
 }
 
 }  // namespace phasefast

@@ -1,91 +1,126 @@
 // DFTs that are short enough to run in registers.
 #pragma once
 
+#include <numbers>
+
 #include "fft/complex.hpp"
 
 namespace phasefast {
 
 enum class Direction { forward, backward };
 
-/// cos(2 pi k / 16)
-constexpr double cos_sixteenth(Index k) noexcept {
-  constexpr double quadrant[] = {1.0, 0.92387953251128675613, 0.70710678118654752440,
-                                 0.38268343236508977173, 0.0};
-  k = (k + 16) % 16;
-  if (k > 8) k = 16 - k;
-  return k <= 4 ? quadrant[k] : -quadrant[8 - k];
+/// cos(2 pi k / n), at compile time, and exact where it is 0 or 1.
+consteval double cos_turns(Index k, Index n) noexcept {
+  k = (k % n + n) % n;
+  if (2 * k > n) k = n - k;
+  if (4 * k == n) return 0;
+  if (4 * k > n) return -cos_turns(n - 2 * k, 2 * n);
+  const long double angle = 2 * std::numbers::pi_v<long double> * k / n;
+  long double sum = 1;
+  for (int i = 30; i > 0; i -= 2) sum = 1 - sum * angle * angle / (i * (i - 1));
+  return static_cast<double>(sum);
 }
 
-/// Replaces `a` and `b` by `a + w b` and `a - w b`, with `w = exp(2 pi i K / 16)`.
-template <Index K, class V>
+/// exp(2 pi i K / N)
+template <Index K, Index N>
+struct Root {
+  static constexpr double cos = cos_turns(K, N), sin = cos_turns(4 * K - N, 4 * N);
+
+  template <class V>
+  PF_INLINE static Complex<V> times(Complex<V> z) noexcept {
+    if constexpr (sin == 0 && cos == 1) return z;
+    return z * Complex<V>{Scalar<V>(cos), Scalar<V>(sin)};
+  }
+
+  /// z times the root, over `cos`. That factor then goes into the next sum's fused multiply-add.
+  template <class V>
+  PF_INLINE static Complex<V> shear(Complex<V> z) noexcept {
+    const V tangent(static_cast<Scalar<V>>(sin / cos));
+    return {z.re - tangent * z.im, z.im + tangent * z.re};
+  }
+};
+
+/// Replaces `a` and `b` by `a + w b` and `a - w b`, where w is a `Root`.
+template <class W, class V>
 PF_INLINE void butterfly(Complex<V>& a, Complex<V>& b) noexcept {
-  using T = Scalar<V>;
-  constexpr double c = cos_sixteenth(K), s = cos_sixteenth(K - 4);
   const Complex<V> x = a, y = b;
-  if constexpr (s == 0) {
+  if constexpr (W::sin == 0) {
     a = x + y;
     b = x - y;
-  } else if constexpr (c == 0) {
-    (s > 0 ? a : b) = Complex<V>{x.re - y.im, x.im + y.re};
-    (s > 0 ? b : a) = Complex<V>{x.re + y.im, x.im - y.re};
+  } else if constexpr (W::cos == 0) {
+    (W::sin > 0 ? a : b) = Complex<V>{x.re - y.im, x.im + y.re};
+    (W::sin > 0 ? b : a) = Complex<V>{x.re + y.im, x.im - y.re};
   } else {
-    // w = c (1 + i s / c) turns the whole butterfly into six fused multiply-adds.
-    const V cosine(static_cast<T>(c)), tangent(static_cast<T>(s / c));
-    const Complex<V> t{y.re - tangent * y.im, y.im + tangent * y.re};
-    a = x + t * cosine;
-    b = x - t * cosine;
+    const Complex<V> turned = W::shear(y) * V(static_cast<Scalar<V>>(W::cos));
+    a = x + turned;
+    b = x - turned;
   }
 }
 
-/// The DFT of 3 or 5 values, from the sums and the differences of those that mirror each other.
-template <Direction D, Index N, class V, class Read>
-PF_INLINE void odd_dft(const Read& read, Complex<V> (&z)[N]) noexcept {
+/// What all DFTs of an odd size N share. `pair(j)` is the sum and the difference of values j and
+/// N - j, real or complex. Calls `take(k, cosines, sines)` with the cosine transform of the sums
+/// and the sine transform of the differences, for k from 1 to N / 2, and returns the total.
+template <Index N, class V, class Value, class Pair, class Take>
+PF_INLINE Value odd_transforms(Value first, const Pair& pair, const Take& take) noexcept {
   using T = Scalar<V>;
-  // Of 2 pi j / N, for j from 1.
-  constexpr double cosines[] = {N == 3 ? -0.5 : 0.30901699437494742410, -0.80901699437494742410};
-  constexpr double sines[] = {N == 3 ? 0.86602540378443864676 : 0.95105651629515357212,
-                              0.58778525229247312917};
-  Complex<V> sums[N / 2], differences[N / 2];
-  const Complex<V> first = z[0] = read(constant<0>);
+  Value sums[N / 2], differences[N / 2], total = first;
   unroll<N / 2>([&](auto j) PF_LAMBDA {
-    const Complex<V> a = read(constant<j + 1>), b = read(constant<N - 1 - j>);
-    sums[j] = a + b;
-    differences[j] = a - b;
-    z[0] = z[0] + sums[j];
+    pair(constant<j + 1>, sums[j], differences[j]);
+    total = total + sums[j];
   });
   unroll<N / 2>([&](auto k) PF_LAMBDA {
-    Complex<V> even = first, odd = first;
+    Value cosines = first, sines = first;
     unroll<N / 2>([&](auto j) PF_LAMBDA {
-      constexpr Index turn = (j + 1) * (k + 1) % N, at = std::min(turn, N - turn) - 1;
-      const Complex<V> term = differences[j] * V(T(2 * turn < N ? sines[at] : -sines[at]));
-      even = even + sums[j] * V(T(cosines[at]));
-      odd = j == 0 ? term : odd + term;
+      using W = Root<(j + 1) * (k + 1), N>;
+      const Value term = differences[j] * V(T(W::sin));
+      cosines = cosines + sums[j] * V(T(W::cos));
+      sines = j == 0 ? term : sines + term;
     });
-    butterfly<D == Direction::forward ? -4 : 4>(even, odd);
-    z[k + 1] = even;
-    z[N - 1 - k] = odd;
+    take(constant<k + 1>, cosines, sines);
   });
+  return total;
 }
 
-/// The unnormalised DFT of `read(0)` to `read(N - 1)`, for N of 3, 5 or a power of two up to
-/// 16. Each value is read when it is first needed, so that fewer wait in registers.
-template <Direction D, Index N, class V, class Read>
+/// The unnormalised DFT of `read(0)` to `read(N - 1)`. Each value is read when it is first needed,
+/// so that fewer wait in registers. A power of two may have its bins shifted up by `Shift / Of`.
+template <Direction D, Index Shift = 0, Index Of = 1, Index N, class V, class Read>
 PF_INLINE void small_dft(const Read& read, Complex<V> (&z)[N]) noexcept {
-  static_assert(16 % N == 0 || N == 3 || N == 5);
+  constexpr Index sign = D == Direction::forward ? -1 : 1;
   if constexpr (N == 1) {
     z[0] = read(constant<0>);
   } else if constexpr (N % 2 == 1) {
-    odd_dft<D>(read, z);
+    const auto pair = [&](auto j, Complex<V>& sum, Complex<V>& difference) PF_LAMBDA {
+      sum = read(j), difference = read(constant<N - j>);
+      butterfly<Root<0, 1>>(sum, difference);
+    };
+    const auto take = [&](auto k, Complex<V> cosines, Complex<V> sines)
+                          PF_LAMBDA { butterfly<Root<sign, 4>>(z[k] = cosines, z[N - k] = sines); };
+    z[0] = odd_transforms<N, V>(read(constant<0>), pair, take);
   } else {
     Complex<V> even[N / 2], odd[N / 2];
-    small_dft<D>([&](auto i) PF_LAMBDA { return read(constant<2 * i>); }, even);
-    small_dft<D>([&](auto i) PF_LAMBDA { return read(constant<2 * i + 1>); }, odd);
+    small_dft<D, Shift, Of>([&](auto i) PF_LAMBDA { return read(constant<2 * i>); }, even);
+    small_dft<D, Shift, Of>([&](auto i) PF_LAMBDA { return read(constant<2 * i + 1>); }, odd);
     unroll<N / 2>([&](auto k) PF_LAMBDA {
-      butterfly<(D == Direction::forward ? -k : k) * 16 / N>(even[k], odd[k]);
-      z[k] = even[k];
-      z[k + N / 2] = odd[k];
+      butterfly<Root<sign*(k * Of + Shift), N * Of>>(z[k] = even[k], z[k + N / 2] = odd[k]);
     });
   }
+}
+
+/// A step of decimation in time, or its transpose: the DFT of `Radix` values, with `twiddle(r)`
+/// applied to value r on the way in, or undone on the way out.
+template <Direction D, Index Radix, class V, class Read, class Twiddle, class Write>
+PF_INLINE void twiddled_dft(const Read& read, const Twiddle& twiddle, const Write& write) noexcept {
+  constexpr bool forward = D == Direction::forward;
+  const auto input = [&](auto r) PF_LAMBDA -> Complex<V> {
+    if constexpr (forward && r > 0) return read(r) * twiddle(r);
+    return read(r);
+  };
+  Complex<V> z[Radix];
+  small_dft<D>(input, z);
+  unroll<Radix>([&](auto r) PF_LAMBDA {
+    if constexpr (!forward && r > 0) z[r] = times_conj(z[r], twiddle(r));
+    write(r, z[r]);
+  });
 }
 
 }  // namespace phasefast

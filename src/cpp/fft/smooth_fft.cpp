@@ -8,22 +8,14 @@ namespace {
 template <Direction D, Index Radix, class V>
 PF_INLINE void radix_pass(Index span, const std::complex<Scalar<V>>* twiddles, Complex<V>* data,
                           Index size) noexcept {
-  constexpr bool forward = D == Direction::forward;
   const Complex<V>* end = data + size;
   for (Index i = 0; i < span; ++i, twiddles += Radix - 1) {
     Complex<V> w[Radix - 1];
     unroll<Radix - 1>([&](auto r) PF_LAMBDA { w[r] = broadcast<V>(twiddles[r]); });
     for (Complex<V>* p = data + i; p < end; p += Radix * span) {
-      const auto read = [&](auto r) PF_LAMBDA {
-        if constexpr (forward && r > 0) return held(p[r * span]) * w[r - 1];
-        return held(p[r * span]);
-      };
-      Complex<V> z[Radix];
-      small_dft<D>(read, z);
-      unroll<Radix>([&](auto r) PF_LAMBDA {
-        if constexpr (!forward && r > 0) z[r] = times_conj(z[r], w[r - 1]);
-        p[r * span] = z[r];
-      });
+      twiddled_dft<D, Radix, V>([&](auto r) PF_LAMBDA { return held(p[r * span]); },
+                                [&](auto r) PF_LAMBDA { return w[r - 1]; },
+                                [&](auto r, Complex<V> z) PF_LAMBDA { p[r * span] = z; });
     }
   }
 }
