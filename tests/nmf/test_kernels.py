@@ -1,4 +1,4 @@
-"""The steps between the matrix products, against their numpy reference and against brute force."""
+"""The kernels of NMF, against their numpy reference and against brute force."""
 
 import numpy as np
 import pytest
@@ -41,14 +41,18 @@ def test_rescale(isa, dtype, rng, bins, root):
     np.testing.assert_allclose(factor, expected, TRANSFORM[dtype])
 
 
-@each_width
-@pytest.mark.parametrize("count", [1, 2])
-def test_split_gradient(isa, dtype, rng, bins, count):
-    target, parts = rng.random((5, bins), dtype), rng.random((5 * count, bins), dtype)
-    expected = parts.copy()
-    reference.nmf_split_gradient(target, expected, 0.01)
-    kernels[dtype].nmf_split_gradient(target, parts, 0.01)
-    np.testing.assert_allclose(parts, expected, TRANSFORM[dtype])
+@pytest.mark.parametrize("beta", [2, 1, 0])
+@pytest.mark.parametrize(
+    ("frames", "bins", "count", "fixed"),
+    [(1, 2, 1, 0), (9, 37, 3, 3), (13, 64, 4, 1), (51, 83, 9, 0), (100, 1100, 17, 6)],
+)
+def test_fit(isa, dtype, rng, beta, frames, bins, count, fixed):
+    shapes = (frames, bins), (frames, count), (count, bins)
+    V, H, W = (rng.uniform(0.1, 1, shape).astype(dtype) for shape in shapes)
+    expected = H.astype(float), W.astype(float)
+    reference.nmf_fit(V, *expected, fixed, beta, 0.01, 0.02, 3)
+    kernels[dtype].nmf_fit(V, H, W, fixed, beta, 0.01, 0.02, 3, 1)
+    assert max(map(relative_error, (H, W), expected)) < TRANSFORM[dtype]
 
 
 def test_links(isa, dtype, rng):

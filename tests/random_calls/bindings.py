@@ -157,8 +157,8 @@ def separation(draw):
 def nmf(draw):
     f = Framed(draw)
 
-    def matrix(dtype=draw.real, parts=1):
-        return draw.rows((parts * f.count, f.bins), dtype, signed=False)
+    def matrix(dtype=draw.real):
+        return draw.rows((f.count, f.bins), dtype, signed=False)
 
     def pair():
         return f.magnitudes(), f.magnitudes()
@@ -167,9 +167,12 @@ def nmf(draw):
         case 0:
             draw.call(f.kernels.nmf_rescale, matrix(), matrix(), matrix(), draw.chance(), 1e-9)
         case 1:
-            draw.call(
-                f.kernels.nmf_split_gradient, matrix(), matrix(parts=draw.randint(1, 2)), 1e-9
+            count = draw.randint(1, 20)
+            H, W = (
+                draw.rows(s, draw.real, signed=False) for s in [(f.count, count), (count, f.bins)]
             )
+            settings = draw.randint(0, count), draw.randint(0, 2), 1e-9, 1e-12, draw.randint(0, 2)
+            f.run("nmf_fit", matrix(), H, W, *settings)
         case 2:
             f.run("nmf_links", f.plan, f.magnitudes(), matrix(), pair())
         case method:

@@ -50,13 +50,17 @@ void bind_nmf(py::module_& module) {
     run_job(1, [&](Job& job) { nmf_rescale(job, values, up, down, root, floor); });
   });
 
-  module.def("nmf_split_gradient", [](const py::array& target, const py::array& parts, T offset) {
+  module.def("nmf_fit", [](const py::array& target, const py::array& activations,
+                           const py::array& templates, Index fixed, int beta, T offset, T floor,
+                           Index n_iter, int threads) {
     const auto wanted = as_signals<const T>(target);
-    const auto rows = as_signals<T>(parts);
-    require(
-        rows.length == wanted.length && (rows.rows == wanted.rows || rows.rows == 2 * wanted.rows),
-        "one or two parts of the target's shape");
-    run_job(1, [&](Job& job) { nmf_split_gradient(job, wanted, rows, offset); });
+    const auto h = as_signals<T>(activations), w = as_signals<T>(templates);
+    require(h.rows == wanted.rows && h.length == w.rows && w.length == wanted.length,
+            "factors whose product has the target's shape");
+    as_count(w.rows, 1), as_count(w.length, 1);
+    require(fixed >= 0 && fixed <= w.rows && beta >= 0 && beta <= 2, "settings within range");
+    const Factorization<T> problem{wanted, h, w, fixed, beta, offset, floor};
+    run_job(threads, [&](Job& job) { nmf_fit(job, problem, n_iter); });
   });
 
   module.def("nmf_links", [](const Framing<T>& framing, const py::array& magnitude,

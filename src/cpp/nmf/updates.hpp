@@ -1,4 +1,4 @@
-// The steps of a multiplicative update that lie between its matrix products.
+// Multiplicative updates for the beta-divergences (Févotte and Idier, 2011).
 #pragma once
 
 #include "runtime/job.hpp"
@@ -13,10 +13,18 @@ template <class T>
 void nmf_rescale(Job& job, Signals<T> factor, Signals<const T> descent, Signals<const T> ascent,
                  bool root, T floor);
 
-/// The first rows of `parts` come holding the model less `offset`, and get the negative part of the
-/// divergence's gradient in it. That is Kullback-Leibler's, unless `parts` has twice the rows of
-/// `target`. Then it is Itakura-Saito's, and the other rows get the positive part.
+/// `target` is to be `activations` times `templates`, plus `offset`. Frames are rows.
 template <class T>
-void nmf_split_gradient(Job& job, Signals<const T> target, Signals<T> parts, T offset);
+struct Factorization {
+  Signals<const T> target;
+  Signals<T> activations, templates;
+  Index fixed;  ///< the first templates, which are not updated
+  int beta;     ///< 2 (Euclidean, with no offset), 1 (Kullback-Leibler) or 0 (Itakura-Saito)
+  T offset, floor;
+};
+
+/// Each iteration updates the activations, then the templates.
+template <class T>
+void nmf_fit(Job& job, const Factorization<T>& problem, Index n_iter);
 
 }  // namespace phasefast

@@ -166,7 +166,19 @@ class Kernels(Protocol):
     def nmf_rescale(
         self, factor: Array, descent: Array, ascent: Array, root: bool, floor: float, /
     ) -> None: ...
-    def nmf_split_gradient(self, target: Array, parts: Array, offset: float, /) -> None: ...
+    def nmf_fit(
+        self,
+        target: Array,
+        activations: Array,
+        templates: Array,
+        fixed: int,
+        beta: int,
+        offset: float,
+        floor: float,
+        n_iter: int,
+        threads: int,
+        /,
+    ) -> None: ...
     def nmf_links(
         self, framing: FramingPlan, magnitude: Array, weight: Array, out: Array, threads: int, /
     ) -> None: ...

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from phasefast._core import kernels
 from phasefast._runtime.arrays import Array
 from phasefast._runtime.scalars import Callback, as_number
+from phasefast._runtime.threads import get_num_threads
 
 #: Added to a target whose peak is 1, and to its model, so that silence has a divergence. As a
 #: component that is never updated it leaves the updates monotone.
@@ -84,10 +83,11 @@ class Factors:
 
     def fit(self, n_iter: int, callback: Callback | None = None) -> None:
         """Each iteration updates the activations, then the templates."""
-        steps = self._euclidean_steps() if self.beta == 2 else self._ratio_steps()
-        for i, _ in zip(range(n_iter), steps, strict=False):
-            if callback:
-                callback(i, self.loss())
+        if callback is None:
+            return self._iterate(n_iter)
+        for i in range(n_iter):
+            self._iterate(1)
+            callback(i, self.loss())
 
     def loss(self) -> float:
         """The divergence over the sum of `target**beta`, which does not depend on the level."""
@@ -107,48 +107,8 @@ class Factors:
             scale += (target**self.beta).sum()
         return divergence / scale
 
-    def _euclidean_steps(self) -> Iterator[None]:
-        """Gram matrices stand in for the model, which is never formed."""
-        V, H, W, fixed = self.target, self.activations, self.templates, self.fixed
-        matches = V @ W.T
-        gram = W @ W.T
-        while True:
-            rescale(H, matches, H @ gram, 2)
-            if fixed < len(W):
-                free = H[:, fixed:].T
-                rescale(W[fixed:], free @ V, free @ H @ W, 2)
-            yield
-            if fixed < len(W):
-                matches[:, fixed:] = V @ W[fixed:].T
-                gram = W @ W.T
-
-    def _ratio_steps(self) -> Iterator[None]:
-        """For Kullback-Leibler the positive part of the gradient is a plain sum of a factor."""
-        V, H, W, fixed, beta = self.target, self.activations, self.templates, self.fixed, self.beta
-        bins, learns, split = V.shape[1], fixed < len(W), kernels[V.dtype].nmf_split_gradient
-        runs, count = blocks(*V.shape), 2 - beta
-        scratch = np.empty((count * runs[0].stop, bins), V.dtype)
-
-        def gradient_parts(block: slice) -> Array:
-            """In the model: the negative part, and under it the positive one if it is needed."""
-            frames = block.stop - block.start
-            np.matmul(H[block], W, out=scratch[:frames])
-            parts = scratch[: count * frames]
-            split(V[block], parts, OFFSET)
-            return parts
-
-        sums = np.broadcast_to(W.sum(1), H.shape)
-        while True:
-            totals = None
-            for block in runs:
-                h = H[block]
-                parts = gradient_parts(block) @ W.T
-                rescale(h, parts[: len(h)], sums[block] if beta else parts[len(h) :], beta)
-                if learns:
-                    parts = h[:, fixed:].T @ gradient_parts(block).reshape(count, -1, bins)
-                    totals = parts if totals is None else np.add(totals, parts, out=totals)
-            if totals is not None:
-                ascent = H[:, fixed:].sum(0)[:, None].repeat(bins, 1) if beta else totals[1]
-                rescale(W[fixed:], totals[0], ascent, beta)
-                sums = np.broadcast_to(W.sum(1), H.shape)
-            yield
+    def _iterate(self, n_iter: int) -> None:
+        arrays = self.target, self.activations, self.templates
+        kernels[self.target.dtype].nmf_fit(
+            *arrays, self.fixed, self.beta, OFFSET, FLOOR, n_iter, get_num_threads()
+        )

@@ -1,4 +1,4 @@
-"""The steps of `phasefast.nmf` between its matrix products.
+"""The updates of `phasefast.nmf`.
 
 X is the mixture, `(frames, bins)`, and what belongs to the sources is `(sources, frames, bins)`.
 """
@@ -32,14 +32,20 @@ def nmf_rescale(factor: Array, descent: Array, ascent: Array, root: bool, floor:
     )
 
 
-def nmf_split_gradient(target: Array, parts: Array, offset: float) -> None:
-    """The first rows of `parts` hold the model. With twice the rows, it is Itakura-Saito."""
-    frames = len(target)
-    inverse = 1 / (parts[:frames] + offset)
-    parts[:frames] = target * inverse
-    if len(parts) > frames:
-        parts[:frames] *= inverse
-        parts[frames:] = inverse
+def nmf_fit(
+    V: Array, H: Array, W: Array, fixed: int, beta: int, offset: float, floor: float, n_iter: int
+) -> None:
+    """Lowers the divergence of `H @ W` from `V` in place. The first `fixed` rows of `W` stay."""
+
+    def gradient_parts() -> tuple[Array, Array]:
+        model = H @ W + (offset if beta < 2 else 0)
+        return V * model ** (beta - 2), model ** (beta - 1)
+
+    for _ in range(n_iter):
+        descent, ascent = gradient_parts()
+        nmf_rescale(H, descent @ W.T, ascent @ W.T, beta == 0, floor)
+        descent, ascent = gradient_parts()
+        nmf_rescale(W[fixed:], H[:, fixed:].T @ descent, H[:, fixed:].T @ ascent, beta == 0, floor)
 
 
 def nmf_links(framing: Framing, magnitudes: Array, weights: Array) -> Array:
