@@ -41,7 +41,9 @@ class FrameUnits {
   T level() const noexcept { return level_; }
 
   PF_INLINE V of(V magnitude) const noexcept { return bounded(magnitude * V(T{1} / level_)); }
-  PF_INLINE V of(Complex<V> z) const noexcept { return bounded(sqrt(norm(z * V(T{1} / level_)))); }
+  PF_INLINE V of(Complex<V> z) const noexcept {
+    return bounded(fast_sqrt(min(norm(z * V(T{1} / level_)), V(T(1e20)))));
+  }
 
  private:
   /// 140 dB either way, so that no power in a divergence is infinite.
@@ -100,7 +102,7 @@ class GradientStep {
   /// `most`. The phase of a bin far under its target is mostly error, and is best not magnified.
   PF_INLINE Complex<V> overshoot(Complex<V> z, V target, V share) const noexcept {
     const V scale = normalizer(max(abs(z.re), abs(z.im)));
-    const V ratio = target * scale / max(sqrt(norm(z * scale)), V(T{1}));
+    const V ratio = target * scale * inverse_sqrt(max(norm(z * scale), V(T{1})));
     return z * (T{1} + min(share * (ratio - T{1}), V(growth_)));
   }
 
@@ -108,7 +110,7 @@ class GradientStep {
   PF_INLINE V raised(V a) const noexcept {
     if (exponent_ == -1) return T{1} / a;
     if (exponent_ == 0) return V(T{1});
-    if (exponent_ == T(-0.5)) return T{1} / sqrt(a);
+    if (exponent_ == T(-0.5)) return inverse_sqrt(a);
     if (exponent_ == -2) return T{1} / (a * a);
     if (exponent_ == 2) return a * a;
     return exp(exponent_ * log(a));

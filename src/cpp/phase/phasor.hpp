@@ -16,22 +16,32 @@ PF_INLINE V normalizer(V size) noexcept {
   return xsimd::bitwise_andnot(V(Limits::infinity()), max(size, V(Limits::min())));
 }
 
+/// Whether the processor can estimate 1 / sqrt(x) well enough for Newton's method to beat `sqrt`.
+template <class V>
+inline constexpr bool has_root_estimate =
+    sizeof(V) == 64 || (XSIMD_WITH_SSE2 && std::is_same_v<Scalar<V>, float>);
+
+/// 1 / sqrt(x) for a normal x, to an ulp or two.
+template <class V>
+PF_INLINE V inverse_sqrt(V x) noexcept {
+  using T = Scalar<V>;
+  if constexpr (!has_root_estimate<V>) return T{1} / sqrt(x);
+  V y = xsimd::rsqrt(x);
+  unroll<sizeof(T) / 4>([&](auto) PF_LAMBDA { y += (T{0.5} * y) * (T{1} - (x * y) * y); });
+  return y;
+}
+
+/// sqrt(x) for a finite x, likewise.
+template <class V>
+PF_INLINE V fast_sqrt(V x) noexcept {
+  if constexpr (!has_root_estimate<V>) return sqrt(x);
+  return x * inverse_sqrt(max(x, V(std::numeric_limits<Scalar<V>>::min())));
+}
+
 template <class V>
 PF_INLINE V magnitude_of(Complex<V> z) noexcept {
   const V scale = normalizer(max(abs(z.re), abs(z.im)));
   return sqrt(norm(z * scale)) / scale;
-}
-
-/// 1 / sqrt(x) for a normal x. In float32 on x86, an estimate and one Newton step are as good to an
-/// ulp or two, and much faster.
-template <class V>
-PF_INLINE V inverse_sqrt(V x) noexcept {
-  using T = Scalar<V>;
-  if constexpr (XSIMD_WITH_SSE2 && std::is_same_v<T, float>) {
-    const V y = xsimd::rsqrt(x);
-    return y * (T{1.5} - (T{0.5} * x * y) * y);
-  }
-  return T{1} / sqrt(x);
 }
 
 /// Keeps the phase of z and gives it the length `magnitude`. Zero has phase 0.

@@ -132,7 +132,7 @@ class MisiRule {
       T* reached = reached_[j];
       for (Index k = 0; k < bins; k += lanes<V>) {
         const V power = norm(load(sources[j] + k) * scale), target = load(magnitudes + k) * scale;
-        const V magnitude = sqrt(power);
+        const V magnitude = fast_sqrt(power);
         store(reached + k, magnitude);
         error += (magnitude - target) * (magnitude - target);
         energy += fma(target, target, power);

@@ -14,7 +14,7 @@ inline constexpr Index max_batch = 16;
 template <class T>
 Index batch_size(const Framing<T>& framing) noexcept {
   const Index fitting =
-      std::min<Index>(std::bit_floor(4096 / (framing.n_fft * sizeof(T))), max_batch);
+      std::min<Index>(std::bit_floor(8192 / (framing.n_fft * sizeof(T))), max_batch);
   return round_up(std::max<Index>(fitting, 1), framing.fft().batch());
 }
 

@@ -62,22 +62,13 @@ T Framing<T>::gain_for(double coverage) const noexcept {
 }
 
 template <class T>
-const T* Framing<T>::gains(Index b, Index frames, T* scratch) const noexcept {
-  // Block b holds these blocks of the window, one from each frame that reaches it.
-  const Index first = std::max<Index>(b - (frames - 1), 0), last = std::min(b, overlap - 1);
-  if (first == 0 || last == overlap - 1) return &gains_[(first + last) * hop_length];
+const T* Framing<T>::partial_gains(Index first, Index last, T* scratch) const noexcept {
   for (Index i = 0; i < hop_length; ++i) {
     double coverage = 0;
     for (Index part = first; part <= last; ++part) coverage += squares_[part * hop_length + i];
     scratch[i] = gain_for(coverage);
   }
   return scratch;
-}
-
-template <class T>
-Range Framing<T>::block_range(Index b, Index length) const noexcept {
-  const Index start = block_start(b);
-  return {std::clamp<Index>(start, 0, length), std::clamp<Index>(start + hop_length, 0, length)};
 }
 
 template class Framing<float>;

@@ -1,6 +1,7 @@
 // Where frames lie in a signal, and what is precomputed for transforming them.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <span>
 
@@ -58,7 +59,10 @@ class Framing {
   }
 
   /// The part of block `b` that lies within a signal.
-  Range block_range(Index b, Index length) const noexcept;
+  Range block_range(Index b, Index length) const noexcept {
+    const Index start = block_start(b);
+    return {std::clamp<Index>(start, 0, length), std::clamp<Index>(start + hop_length, 0, length)};
+  }
 
   /// Whether every sample lies in some window. Only then is there an inverse.
   bool can_overlap_add() const noexcept { return hop_length <= win_length; }
@@ -73,7 +77,12 @@ class Framing {
 
   /// For each sample of block `b`, one over its coverage: the summed squares of the windows of
   /// `frames` frames. Zero where there is none. `scratch` holds a hop, and may be what is returned.
-  const T* gains(Index b, Index frames, T* scratch) const noexcept;
+  const T* gains(Index b, Index frames, T* scratch) const noexcept {
+    // Block b holds these blocks of the window, one from each frame that reaches it.
+    const Index first = std::max<Index>(b - (frames - 1), 0), last = std::min(b, overlap - 1);
+    if (first == 0 || last == overlap - 1) return &gains_[(first + last) * hop_length];
+    return partial_gains(first, last, scratch);
+  }
 
   /// The part of the window, from its start, in which the first and the last frame of a long signal
   /// have a coverage that is never weak.
@@ -86,6 +95,7 @@ class Framing {
 
   void plan_overlap_add(std::span<const double> window);
   T gain_for(double coverage) const noexcept;
+  const T* partial_gains(Index first, Index last, T* scratch) const noexcept;
 
   std::unique_ptr<const FrameFft<T>> fft_;
   Rows<T> windows_;

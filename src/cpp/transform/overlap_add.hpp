@@ -32,13 +32,19 @@ class OverlapAdd {
                                        scratch);
   }
 
-  /// Writes a part of the block `ahead` blocks after the cursor, times `Framing::gains`.
-  void read(Index ahead, const T* gains, Range part, T* to) noexcept {
+  /// Gives a part of the block `ahead` blocks after the cursor, times `Framing::gains`, to
+  /// `take(i, samples, count)` as `for_each_vector` would.
+  template <class Take>
+  PF_INLINE void read(Index ahead, const T* gains, Range part, const Take& take) noexcept {
     const T* sums = frame(ahead) + framing_.lead + part.begin;
     gains += part.begin;
     for_each_vector<T>(part.size(), [&](Index i, Index n) PF_LAMBDA {
-      store(to + i, load(sums + i, n) * load(gains + i, n), n);
+      take(i, load(sums + i, n) * load(gains + i, n), n);
     });
+  }
+
+  void read(Index ahead, const T* gains, Range part, T* to) noexcept {
+    read(ahead, gains, part, [=](Index i, Vec<T> y, Index n) PF_LAMBDA { store(to + i, y, n); });
   }
 
   /// Moves the cursor past blocks that are finished. No frame beyond them may have been added.

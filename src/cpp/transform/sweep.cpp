@@ -142,14 +142,13 @@ class Worker {
     T* y = &output[range.begin];
     const Index next_batch = batch_ * framing_.hop_length;
     prefetch(y, next_batch, range.size());
-    sums_[j].read(ahead, framing_.gains(block, sweep_.frames, gains_.data()),
-                  {range.begin - start, range.end - start}, y);
-    if (sweep_.previous.empty()) return;
+    const T* gains = framing_.gains(block, sweep_.frames, gains_.data());
+    const Range part{range.begin - start, range.end - start};
+    if (sweep_.previous.empty()) return sums_[j].read(ahead, gains, part, y);
     T* previous = &sweep_.previous[j][row][range.begin];
     prefetch(previous, next_batch, range.size());
     const Vec<T> momentum(sweep_.momentum);
-    for_each_vector<T>(range.size(), [&](Index i, Index n) PF_LAMBDA {
-      const Vec<T> latest = load(y + i, n);
+    sums_[j].read(ahead, gains, part, [=](Index i, Vec<T> latest, Index n) PF_LAMBDA {
       store(y + i, latest + momentum * (latest - load(previous + i, n)), n);
       store(previous + i, latest, n);
     });

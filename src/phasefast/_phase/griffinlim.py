@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from phasefast._core import kernels
 from phasefast._phase.divergence import Descent
 from phasefast._runtime.arrays import REAL, Array, as_spectrogram, check_values
-from phasefast._runtime.layout import contiguous_frames, signal_rows
+from phasefast._runtime.layout import contiguous_frames, empty_spectrogram, signal_rows
 from phasefast._runtime.output import Output
 from phasefast._runtime.scalars import (
     Callback,
@@ -128,7 +128,6 @@ class GriffinLimTask:
         n_iter = as_integer("n_iter", n_iter, 0)
         momentum = as_number("momentum", momentum, 0, 100)
         as_choice("init", init, ("random", None))
-        generator = _generator(rng, random_state) if init else None
         output = Output((*S.shape[:-2], length), REAL[S.dtype], dtype, None)
 
         is_complex = S.dtype.kind == "c"
@@ -136,10 +135,15 @@ class GriffinLimTask:
         check_values("S", S, growth=growth, magnitude=not is_complex)
         magnitude = (np.abs(S) if is_complex else S).astype(output.work_dtype, copy=False)
         phase = None
-        if generator is not None:
+        if init and rng is None and random_state is None:
+            # With no seed to honour, they are drawn in the kernels' own type and order.
+            phase = empty_spectrogram(S.shape, output.work_dtype)
+            as_generator(None).random(dtype=phase.dtype, out=phase.swapaxes(-1, -2))
+            phase *= 2 * np.pi
+        elif init:
             # Drawn as librosa draws them, so that a seed gives the same start.
             phase = np.empty(S.shape, output.work_dtype)
-            np.multiply(generator.random(S.shape), 2 * np.pi, out=phase)
+            np.multiply(_generator(rng, random_state).random(S.shape), 2 * np.pi, out=phase)
         elif is_complex:
             phase = np.angle(S).astype(output.work_dtype, copy=False)
         return GriffinLimTask(
