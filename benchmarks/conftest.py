@@ -1,4 +1,4 @@
-"""Times each call beside its peers, and ends the report with the ratios to the fastest of them."""
+"""Times each call beside its peers, and ends with the ratios to the fastest of them."""
 
 from __future__ import annotations
 
@@ -6,87 +6,112 @@ import os
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
-import statistics
 import time
-from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import pytest
-from grid import GRIDS, cases
+from grid import GRIDS, Grid
+from peak_memory import peak_memory
+from timings import DEFAULT, OURS, Timing, speed_table, variants
 
 import phasefast as pf
+from phasefast import _core
 
-#: For each call and case, the least time that each contender took.
-TIMES: dict[str, dict[str, dict[str, float]]] = defaultdict(lambda: defaultdict(dict))
+TIMINGS: list[Timing] = []
 
 #: How long to go on timing one contender on one case.
 SECONDS = 0.1
 
+#: A call that takes longer is timed once, unless it is the first of its kind and may be compiling.
+LONG_SECONDS = 0.5
+
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--grid", choices=GRIDS, default="quick", help="how many sizes to time")
-    parser.addoption("--dtype", choices=("float32", "float64"), default="float32")
-    parser.addoption("--threads", type=int, default=1, help="for phasefast; peers always get one")
+    parser.addoption("--seed", type=int, default=0, help="draws the sizes of the fresh cases")
+    parser.addoption(
+        "--variants",
+        action="store_true",
+        help="also time phasefast on the other instruction sets, in float64 and on two threads",
+    )
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    pf.set_num_threads(config.getoption("threads"))
     config.option.benchmark_columns = ["min", "median", "rounds"]
     config.addinivalue_line("filterwarnings", "ignore")  # the peers' are not ours to mend
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
-    for name, iterative in (("case", False), ("iterative_case", True)):
+    option = metafunc.config.getoption
+    grid = Grid(option("grid"), option("seed"))
+    choices = {
+        "case": grid.cases(iterative=False),
+        "iterative_case": grid.cases(iterative=True),
+        "clip": grid.clips(),
+        "factorization": grid.factorizations(),
+        "variant": variants() if option("variants") else [DEFAULT],
+    }
+    for name, values in choices.items():
         if name in metafunc.fixturenames:
-            metafunc.parametrize(name, cases(metafunc.config.getoption("grid"), iterative), ids=str)
+            metafunc.parametrize(name, values, ids=str)
+
+
+def pytest_collection_modifyitems(items: list[pytest.Function]) -> None:
+    """The peers have no variants, and the contenders on one case follow each other."""
+    groups: dict[str, list[pytest.Function]] = {}
+    for item in items:
+        rest = dict(item.callspec.params)
+        contender, variant = rest.pop("contender"), rest.pop("variant")
+        if contender == OURS or variant == DEFAULT:
+            groups.setdefault(f"{item.originalname} {rest}", []).append(item)
+    items[:] = [item for group in groups.values() for item in group]
 
 
 @pytest.fixture
-def dtype(request: pytest.FixtureRequest) -> str:
-    return request.config.getoption("dtype")
+def dtype(variant: str) -> Iterator[str]:
+    """Sets the variant up."""
+    widest = _core.instruction_set
+    _core.use(variant if variant in _core.INSTRUCTION_SETS else widest)
+    pf.set_num_threads(2 if variant == "2 threads" else 1)
+    yield "float64" if variant == "float64" else "float32"
+    _core.use(widest)
 
 
 @pytest.fixture
-def race(benchmark, contender: str) -> Callable[[str, object, Callable[[], object]], None]:
+def smoke(request: pytest.FixtureRequest) -> bool:
+    return request.config.getoption("grid") == "smoke"
+
+
+@pytest.fixture
+def race(benchmark, contender: str, variant: str, dtype: str) -> Callable[..., None]:
     """`race(call, case, function)` times the test's `contender` on that case."""
 
     def run(call: str, case: object, function: Callable[[], object]) -> None:
-        benchmark.group, benchmark.name = f"{call} {case}", contender
-        benchmark.extra_info.update(call=call, case=str(case), contender=contender)
-        start = time.perf_counter()
-        function()
-        first = time.perf_counter() - start
+        benchmark.group = f"{call} {case}"
+        benchmark.name = contender if variant == DEFAULT else f"{contender}, {variant}"
+        with peak_memory() as memory:
+            benchmark.pedantic(function)
         if benchmark.disabled:
             return
-        if first < 0.5:  # the first call may have made plans or compiled
-            start = time.perf_counter()
-            function()
-            first = time.perf_counter() - start
-        benchmark.pedantic(function, rounds=max(int(SECONDS / first), 3 if first < 0.3 else 1))
-        TIMES[call][str(case)][contender] = benchmark.stats.stats.min
+        stats = benchmark.stats.stats
+        warm = any(t.call == call and t.contender == contender for t in TIMINGS)
+        if stats.data[0] < LONG_SECONDS or not warm:
+            rounds = []
+            while sum(rounds) < SECONDS or (len(rounds) < 3 and sum(rounds) < LONG_SECONDS):
+                start = time.perf_counter()
+                function()
+                rounds.append(time.perf_counter() - start)
+            stats.data[:] = rounds
+        timing = Timing(call, str(case), contender, variant, min(stats.data), memory.bytes)
+        benchmark.extra_info.update(timing._asdict())
+        TIMINGS.append(timing)
 
     return run
 
 
 @pytest.hookimpl(trylast=True)
 def pytest_terminal_summary(terminalreporter) -> None:
-    if not TIMES:
-        return
-    terminalreporter.section("times faster than the fastest peer, and than the numpy reference")
-    write = terminalreporter.write_line
-    write(f"{'call':24}{'cases':>6}{'mean':>8}{'worst':>8}{'reference':>11}  worst case")
-    for call, by_case in TIMES.items():
-        ratios, to_reference = [], []
-        for case, times in by_case.items():
-            peers = {name: seconds for name, seconds in times.items() if name != "phasefast"}
-            if peers and "phasefast" in times:
-                fastest = min(peers, key=peers.__getitem__)
-                ratios.append((peers[fastest] / times["phasefast"], f"{case}, {fastest}"))
-                if "reference" in peers:
-                    to_reference.append(peers["reference"] / times["phasefast"])
-        if ratios:
-            mean = statistics.geometric_mean(ratio for ratio, _ in ratios)
-            reference = f"{statistics.geometric_mean(to_reference):.1f}" if to_reference else "-"
-            worst, where = min(ratios)
-            write(f"{call:24}{len(ratios):6}{mean:8.1f}{worst:8.1f}{reference:>11}  {where}")
-    pf.show_config()
+    if TIMINGS:
+        terminalreporter.section("times as fast as the fastest peer, and as the numpy reference")
+        terminalreporter.write_line(speed_table(TIMINGS))
+        pf.show_config()

@@ -5,12 +5,13 @@ from __future__ import annotations
 import gc
 import importlib.util
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import click
 import numpy as np
 from grid import noise
 from numpy.typing import NDArray
+from report import table
 from scipy import fft
 
 import phasefast as pf
@@ -22,6 +23,7 @@ from phasefast.reference._transform import frame_window
 Block = NDArray[np.float32]
 Process = Callable[[Block], object]
 
+BLOCKS, SECONDS = (32, 128, 1024), 1.0
 TALKERS = {"n_fft": 512, "win_length": 256, "hop_length": 128}
 STEMS = {"n_fft": 4096, "hop_length": 1024}
 
@@ -138,26 +140,28 @@ def block_times(process: Process, blocks: list[Block], seconds: float) -> NDArra
     return np.array(times)
 
 
-@click.command(help=__doc__)
-@click.option("--block", "sizes", multiple=True, default=(32, 128, 1024), help="May be repeated.")
-@click.option("--seconds", default=1.0, help="How long to time each row.")
-def main(sizes: tuple[int, ...], seconds: float) -> None:
+def deadline_table(sizes: Sequence[int] = BLOCKS, seconds: float = SECONDS) -> str:
+    """Times in µs. The real-time factor is the deadline over the mean."""
+    rows = []
     gc.disable()  # as an audio application would, around its callback
-    click.echo("Times in µs. The real-time factor is the deadline over the mean.\n")
-    click.echo(
-        "| Stream | Block | Deadline | Library | Median | 99.9% | Worst | Real-time factor |"
-    )
-    click.echo("|---|--:|--:|---|--:|--:|--:|--:|")
     for scene, (rate, leading, contenders) in SCENES.items():
         for size in sizes:
             blocks, deadline = list(noise(max(4096 // size, 1), *leading, size)), 1e6 * size / rate
             for library, process in contenders():
                 times = 1e6 * block_times(process, blocks, seconds)
-                cells = " | ".join(f"{t:.1f}" for t in np.percentile(times, [50, 99.9, 100]))
-                factor = deadline / times.mean()
-                click.echo(
-                    f"| {scene} | {size} | {deadline:.0f} | {library} | {cells} | {factor:.0f} |"
-                )
+                cells = [f"{t:.1f}" for t in np.percentile(times, [50, 99.9, 100])]
+                factor = f"{deadline / times.mean():.0f}"
+                rows.append([scene, str(size), f"{deadline:.0f}", library, *cells, factor])
+    gc.enable()
+    times = "Median", "99.9%", "Worst"
+    return table(["Stream", "Block", "Deadline", "Library", *times, "Real-time factor"], rows)
+
+
+@click.command(help=__doc__)
+@click.option("--block", "sizes", multiple=True, default=BLOCKS, help="May be repeated.")
+@click.option("--seconds", default=SECONDS, help="How long to time each row.")
+def main(sizes: tuple[int, ...], seconds: float) -> None:
+    click.echo(f"{deadline_table.__doc__}\n\n{deadline_table(sizes, seconds)}")
 
 
 if __name__ == "__main__":

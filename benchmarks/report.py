@@ -17,12 +17,13 @@ def signed(change: float) -> str:
     return f"{round(float(change), 1) + 0:+.1f}"  # never "-0.0"
 
 
+def table(header: list[str], rows: Iterable[list[str]]) -> str:
+    lines = [f"| {' | '.join(row)} |" for row in (header, *rows)]
+    return "\n".join([lines[0], f"{'|---' * len(header)}|", *lines[1:]])
+
+
 def print_table(title: str, header: list[str], rows: Iterable[list[str]]) -> None:
-    """In Markdown."""
-    click.echo(f"{title}\n\n| {' | '.join(header)} |\n{'|---' * len(header)}|")
-    for row in rows:
-        click.echo(f"| {' | '.join(row)} |")
-    click.echo()
+    click.echo(f"{title}\n\n{table(header, rows)}\n")
 
 
 def print_numbers(

@@ -3,8 +3,6 @@ import pytest
 from grid import noise
 from peers import OURS
 
-import phasefast as pf
-
 
 @pytest.mark.parametrize("contender", OURS)
 @pytest.mark.parametrize(("beta", "direction"), [(1, "right"), (0.7, "left")])
@@ -12,6 +10,6 @@ def test_beta_misi(race, iterative_case, beta, direction, contender, dtype):
     """The default, and a divergence that takes two logarithms and two exponentials for each bin."""
     case, separate = iterative_case, OURS[contender].beta_misi
     stems = noise(2, *case.shape, dtype=dtype)
-    x, V = stems.sum(0), np.abs(pf.stft(stems, **case.framing))
+    x, V = stems.sum(0), np.abs(case.spectrogram(stems))
     options = {"beta": beta, "direction": direction, **case.framing}
-    race(f"beta_misi {beta} {direction}", case, lambda: separate(x, V, **options))
+    race(f"beta_misi, beta={beta}", case, lambda: separate(x, V, **options))

@@ -5,12 +5,10 @@ import pytest
 from grid import noise
 from peers import OURS, installed
 
-import phasefast as pf
-
 
 def spectra(case, dtype):
     """Noise has the most peaks, so it is the slowest input for the sinusoidal model."""
-    return pf.stft(noise(2, *case.shape, dtype=dtype), **case.framing)
+    return case.spectrogram(noise(2, *case.shape, dtype=dtype))
 
 
 @pytest.mark.parametrize("contender", OURS)
@@ -28,11 +26,13 @@ def test_wiener_of_an_stft(race, iterative_case, contender, dtype):
     S = spectra(case, dtype)
     X, V = S.sum(0), np.abs(S)
     if contender != "norbert":
-        return race("wiener, STFT", case, lambda: OURS[contender].wiener(X, V, **case.framing))
+        return race(
+            "wiener, on an STFT", case, lambda: OURS[contender].wiener(X, V, **case.framing)
+        )
     norbert = installed("norbert")
     x = np.ascontiguousarray(X.reshape(-1, *X.shape[-2:]).T)
     v = np.ascontiguousarray(V.reshape(2, -1, *X.shape[-2:]).T ** 2)
-    race("wiener, STFT", case, lambda: norbert.softmask(v, x))
+    race("wiener, on an STFT", case, lambda: norbert.softmask(v, x))
 
 
 @pytest.mark.parametrize("contender", OURS)

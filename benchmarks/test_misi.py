@@ -3,12 +3,10 @@ import pytest
 from grid import noise
 from peers import OURS, installed, torch_transforms
 
-import phasefast as pf
-
 
 def two_sources(case, dtype):
     stems = noise(2, *case.shape, dtype=dtype)
-    return stems.sum(0), np.abs(pf.stft(stems, **case.framing))
+    return stems.sum(0), np.abs(case.spectrogram(stems))
 
 
 def torch_misi(case, x, V, dtype):

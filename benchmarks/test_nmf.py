@@ -7,24 +7,14 @@ import phasefast as pf
 
 N_ITER = 20
 
-#: n_fft, samples and components. The first is small enough for a smoke test.
-SIZES = [(512, 16000, 8), (512, 160000, 20), (2048, 220500, 16), (4096, 441000, 50)]
-
-
-@pytest.fixture(params=SIZES, ids=str)
-def size(request):
-    if request.config.getoption("grid") == "smoke" and request.param != SIZES[0]:
-        pytest.skip("only the smallest size")
-    return request.param
-
 
 @pytest.mark.parametrize("contender", ["phasefast", "sklearn"])
 @pytest.mark.parametrize("beta", [2, 1, 0])
-def test_decompose(race, size, beta, contender, dtype):
-    n_fft, samples, count = size
+def test_decompose(race, factorization, beta, contender, dtype):
+    n_fft, samples, count = factorization
     S = np.abs(pf.stft(noise(samples, dtype=dtype), n_fft=n_fft))
     W, H = pf.nmf.decompose(S, count, n_iter=0, rng=0)
-    call, case = f"nmf.decompose beta={beta}", f"{S.shape[0]}x{S.shape[1]}, {count} components"
+    call, case = "nmf.decompose", f"beta={beta}, {S.shape[0]}x{S.shape[1]}, {count} components"
     if contender == "phasefast":
         options = {"dictionary": W, "activations": H, "beta": beta, "n_iter": N_ITER}
         return race(call, case, lambda: pf.nmf.decompose(S, **options))
@@ -35,10 +25,10 @@ def test_decompose(race, size, beta, contender, dtype):
 
 @pytest.mark.parametrize("contender", ["phasefast"])
 @pytest.mark.parametrize("method", pf.nmf.METHODS)
-def test_separate(race, request, method, contender, dtype):
+def test_separate(race, smoke, method, contender, dtype):
     """Four sources of 50 components at 44.1 kHz, with each method's default iterations."""
-    seconds = 0.2 if request.config.getoption("grid") == "smoke" else 10
+    seconds = 0.2 if smoke else 10
     stems = noise(4, round(44100 * seconds), dtype=dtype)
     model = pf.nmf.learn(stems[:, :44100], sample_rate=44100, n_iter=10, rng=0, n_fft=4096)
     mixture = stems.sum(0)
-    race(f"nmf.separate {method}", f"{seconds} s", lambda: pf.nmf.separate(mixture, model, method))
+    race("nmf.separate", f"{method}, {seconds} s", lambda: pf.nmf.separate(mixture, model, method))

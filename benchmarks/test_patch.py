@@ -41,8 +41,8 @@ def features(y):
         "mel_to_audio",
     ],
 )
-def test_patched(request, race, name, contender, dtype):
-    seconds = 0.2 if request.config.getoption("grid") == "smoke" else 10
+def test_patched(smoke, race, name, contender, dtype):
+    seconds = 0.2 if smoke else 10
     call = features(noise(int(seconds * RATE), dtype=dtype) / 10)[name]
     with pf.patch_librosa() if contender == "phasefast" else nullcontext():
-        race(f"patched {name}", f"{seconds}s", call)
+        race(f"patched librosa, {name}", f"{seconds} s", call)

@@ -10,7 +10,7 @@ import phasefast as pf
 @pytest.mark.parametrize("contender", [*OURS, "torch", "librosa"])
 def test_griffinlim(race, iterative_case, contender, dtype):
     case, length = iterative_case, iterative_case.shape[-1]
-    S = np.abs(pf.stft(noise(*case.shape, dtype=dtype), **case.framing))
+    S = np.abs(case.spectrogram(noise(*case.shape, dtype=dtype)))
     if contender != "torch":
         library = OURS.get(contender) or installed(contender)
         return race(
@@ -31,34 +31,32 @@ def test_griffinlim(race, iterative_case, contender, dtype):
 
 
 @pytest.mark.parametrize("contender", ["phasefast", "librosa"])
-@pytest.mark.parametrize(
-    ("call", "options"), [("reconstruct", {}), ("reconstruct-2", {"n_iter": 2})]
-)
-def test_reconstruct(race, iterative_case, call, options, contender, dtype):
+def test_reconstruct(race, iterative_case, contender, dtype):
     """Against what it replaces. The reference's PGHI is a Python loop, and is not timed."""
     case = iterative_case
-    S = np.abs(pf.stft(noise(*case.shape, dtype=dtype), **case.framing))
+    S = np.abs(case.spectrogram(noise(*case.shape, dtype=dtype)))
     if contender == "librosa":
         griffinlim = installed("librosa").griffinlim
-        race(call, case, lambda: griffinlim(S, **case.framing))
+        race("reconstruct", case, lambda: griffinlim(S, **case.framing))
     else:
-        race(call, case, lambda: pf.reconstruct(S, **options, **case.framing))
+        race("reconstruct", case, lambda: pf.reconstruct(S, **case.framing))
 
 
 @pytest.mark.parametrize("contender", ["phasefast", "pghipy"])
 def test_pghi(race, iterative_case, contender, dtype):
     case, length = iterative_case, iterative_case.shape[-1]
-    S = np.abs(pf.stft(noise(*case.shape, dtype=dtype), **case.framing))
+    S = np.abs(case.spectrogram(noise(*case.shape, dtype=dtype)))
     if contender == "pghipy":
         rows = S.reshape(-1, *S.shape[-2:])
-        race("pghi", case, lambda: [pghipy_signal(row, length, case.hop_length) for row in rows])
+        race("PGHI", case, lambda: [pghipy_signal(row, length, case.hop_length) for row in rows])
     else:
-        race("pghi", case, lambda: pf.reconstruct(S, method="pghi", length=length, **case.framing))
+        race("PGHI", case, lambda: pf.reconstruct(S, method="pghi", length=length, **case.framing))
 
 
 @pytest.mark.parametrize("contender", OURS)
 @pytest.mark.parametrize("call", ["sinusoidal_frequencies", "sinusoidal_phase"])
-def test_sinusoidal(race, case, call, contender, dtype):
+def test_sinusoidal(race, iterative_case, call, contender, dtype):
     """Noise has the most peaks, so it is the slowest input."""
-    magnitude = np.abs(pf.stft(noise(*case.shape, dtype=dtype), **case.framing))
+    case = iterative_case
+    magnitude = np.abs(case.spectrogram(noise(*case.shape, dtype=dtype)))
     race(call, case, lambda: getattr(OURS[contender], call)(magnitude, **case.framing))

@@ -13,14 +13,6 @@ THETA = 1.0
 
 #: A new length for each call, as augmentation brings: more of them than any cache holds.
 NEW_LENGTHS = np.random.default_rng(0).choice(np.arange(30_000, 60_000), 2000, replace=False)
-SHAPES = {
-    "16000": (16_000,),
-    "132300": (132_300,),
-    "prime": (100_003,),
-    "batch-64x16000": (64, 16_000),
-    "3min": (180 * 44_100,),
-    "new-lengths": (60_000,),
-}
 
 
 def fft_library(name):
@@ -45,22 +37,19 @@ def fft_library(name):
     return scipy.fft.rfft, scipy.fft.irfft, scipy.fft.ifft, np.asarray
 
 
-def on_signals(request, size, dtype, function, convert=np.asarray):
-    if request.config.getoption("grid") == "smoke" and size != "16000":
-        pytest.skip("not in the smoke grid")
-    x = convert(noise(*SHAPES[size], dtype=dtype))
-    if size != "new-lengths":
+def on_signals(clip, dtype, function, convert=np.asarray):
+    x = convert(noise(*clip.shape, dtype=dtype))
+    if not clip.new_lengths:
         return lambda: function(x)
     lengths = itertools.cycle(NEW_LENGTHS.tolist())
     return lambda: [function(x[:length]) for length in itertools.islice(lengths, 50)]
 
 
 @pytest.mark.parametrize("contender", [*OURS, "ducc0", "torch", "scipy"])
-@pytest.mark.parametrize("size", SHAPES)
-def test_rotate(request, race, size, contender, dtype):
+def test_rotate(race, clip, contender, dtype):
     if contender in OURS:
-        call = on_signals(request, size, dtype, lambda x: OURS[contender].rotate(x, THETA))
-        return race("rotate", size, call)
+        call = on_signals(clip, dtype, lambda x: OURS[contender].rotate(x, THETA))
+        return race("rotate", clip, call)
     rfft, irfft, _, convert = fft_library(contender)
     turn = complex(np.exp(1j * THETA))
 
@@ -69,15 +58,14 @@ def test_rotate(request, race, size, contender, dtype):
         spectrum[..., 1 : (x.shape[-1] + 1) // 2] *= turn
         return irfft(spectrum, x.shape[-1])
 
-    race("rotate", size, on_signals(request, size, dtype, rotate, convert))
+    race("rotate", clip, on_signals(clip, dtype, rotate, convert))
 
 
 @pytest.mark.parametrize("contender", [*OURS, "ducc0", "torch", "scipy"])
-@pytest.mark.parametrize("size", SHAPES)
-def test_hilbert(request, race, size, contender, dtype):
+def test_hilbert(race, clip, contender, dtype):
     if contender in (*OURS, "scipy"):
         library = OURS.get(contender, scipy.signal)
-        return race("hilbert", size, on_signals(request, size, dtype, library.hilbert))
+        return race("hilbert", clip, on_signals(clip, dtype, library.hilbert))
     rfft, _, ifft, convert = fft_library(contender)
 
     def hilbert(x):
@@ -85,12 +73,11 @@ def test_hilbert(request, race, size, contender, dtype):
         spectrum[..., 1 : (x.shape[-1] + 1) // 2] *= 2
         return ifft(spectrum, x.shape[-1])
 
-    race("hilbert", size, on_signals(request, size, dtype, hilbert, convert))
+    race("hilbert", clip, on_signals(clip, dtype, hilbert, convert))
 
 
 @pytest.mark.parametrize("contender", ["phasefast", "scipy"])
-@pytest.mark.parametrize("size", ["16000", "new-lengths"])
-def test_random_rotation(request, race, size, contender, dtype):
+def test_random_rotation(race, clip, contender, dtype):
     """Against the paper's recipe, which has no gain to find. This noise always needs one."""
     rng = np.random.default_rng(0)
 
@@ -101,13 +88,12 @@ def test_random_rotation(request, race, size, contender, dtype):
         return x.clip(-1, 1)
 
     transform = pf.RandomRotation(rng=rng) if contender == "phasefast" else recipe
-    race("RandomRotation", size, on_signals(request, size, dtype, transform, clipped))
+    race("RandomRotation", clip, on_signals(clip, dtype, transform, clipped))
 
 
 @pytest.mark.parametrize("contender", ["phasefast", "torch"])
 @pytest.mark.parametrize("wanted", ["x", "x,theta"])
-@pytest.mark.parametrize("size", SHAPES)
-def test_torch_rotate(request, race, size, wanted, contender, dtype):
+def test_torch_rotate(race, clip, wanted, contender, dtype):
     """Forward and backward, with an angle for each example."""
     torch = installed("torch")
 
@@ -116,17 +102,15 @@ def test_torch_rotate(request, race, size, wanted, contender, dtype):
         return torch.fft.irfft(torch.fft.rfft(x) * torch.exp(1j * theta)[..., None], x.shape[-1])
 
     rotate = pf.torch.rotate if contender == "phasefast" else by_fft
-    theta = torch.full(SHAPES[size][:-1], THETA, dtype=getattr(torch, dtype))
+    theta = torch.full(clip.shape[:-1], THETA, dtype=getattr(torch, dtype))
     theta.requires_grad_("theta" in wanted)
 
     def step(samples):
         x = samples.detach().requires_grad_()
         torch.autograd.grad(rotate(x, theta), (x, theta) if theta.requires_grad else x, samples)
 
-    call = on_signals(request, size, dtype, step, torch.from_numpy)
-    if size == "16000":
-        call()  # torch's first backward pass imports for so long that only one round would follow
-    race(f"torch.rotate d/d{wanted}", size, call)
+    call = on_signals(clip, dtype, step, torch.from_numpy)
+    race("torch.rotate", f"{clip}, gradient in {wanted}", call)
 
 
 #: Noise has few samples that can set the peak. In the others, every cycle has some.
@@ -143,12 +127,11 @@ def phases(x):
 
 @pytest.mark.parametrize("contender", ["phasefast", "three rotations"])
 @pytest.mark.parametrize("waveform", WAVEFORMS)
-@pytest.mark.parametrize("size", [size for size in SHAPES if size != "new-lengths"])
-def test_min_peak_angle(request, race, size, waveform, contender, dtype):
+def test_min_peak_angle(race, clip, waveform, contender, dtype):
     def three_rotations(x):
         for _ in range(3):
             pf.rotate(x, THETA)
 
     function = pf.min_peak_angle if contender == "phasefast" else three_rotations
-    call = on_signals(request, size, dtype, function, WAVEFORMS[waveform])
-    race("min_peak_angle", f"{size} {waveform}", call)
+    call = on_signals(clip, dtype, function, WAVEFORMS[waveform])
+    race("min_peak_angle", f"{clip}, {waveform}", call)

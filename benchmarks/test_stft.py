@@ -1,10 +1,9 @@
-import numpy as np
+from dataclasses import replace
+
 import pytest
 import scipy.signal
 from grid import noise
 from peers import OURS, installed, torch_transforms
-
-import phasefast as pf
 
 CONTENDERS = [*OURS, "torch", "librosa", "scipy"]
 
@@ -28,18 +27,16 @@ def test_stft(race, case, contender, dtype):
 
 
 @pytest.mark.parametrize("contender", CONTENDERS)
-@pytest.mark.parametrize("contiguous", ["frames", "bins"])
-def test_istft(race, case, contiguous, contender, dtype):
-    length, name = case.shape[-1], f"{case} contiguous {contiguous}"
-    S = pf.stft(noise(*case.shape, dtype=dtype), **case.framing)
-    if contiguous == "bins":
-        S = np.ascontiguousarray(S)
+@pytest.mark.parametrize("order", ["F", "C"])
+def test_istft(race, case, order, contender, dtype):
+    case, length = replace(case, order=order), case.shape[-1]
+    S = case.spectrogram(noise(*case.shape, dtype=dtype))
     if contender == "torch":
         _, istft = torch_transforms(case.n_fft, case.hop_length, length, dtype)
         tensor = installed("torch").from_numpy(S)
-        race("istft", name, lambda: istft(tensor))
+        race("istft", case, lambda: istft(tensor))
     elif contender == "scipy":
-        race("istft", name, lambda: scipy.signal.istft(S, **scipy_framing(case)))
+        race("istft", case, lambda: scipy.signal.istft(S, **scipy_framing(case)))
     else:
         library = OURS.get(contender) or installed(contender)
-        race("istft", name, lambda: library.istft(S, length=length, **case.framing))
+        race("istft", case, lambda: library.istft(S, length=length, **case.framing))
