@@ -9,8 +9,8 @@ namespace phasefast {
 namespace {
 
 /// The best first. A leaf or a butterfly must about fit in the registers.
-using LeafSizes = Sizes<many_registers ? 32 : 16, 16, 20, 8, 12, 10, 5>;
-using Radices = Sizes<many_registers ? 8 : 4, 4, 5, 3, 2>;
+using LeafSizes = Sizes<many_registers ? 32 : 16, 16, 20, 12, 8, 14, 10, 7, 5>;
+using Radices = Sizes<many_registers ? 8 : 4, 4, 7, 6, 5, 3, 2>;
 
 }  // namespace
 
@@ -88,40 +88,73 @@ PF_INLINE void ColumnFft<T>::for_each_leaf(const Body& body) const noexcept {
 }
 
 template <class T>
-void ColumnFft<T>::forward(const T* frame, const T* window, Complex<V>* data) const noexcept {
+template <class From>
+PF_INLINE void ColumnFft<T>::transform(const From& from, Complex<V>* data) const noexcept {
   if (pocket_) {
-    V* samples = pocket_->samples(&data->re);
-    for (Index i = 0, m = m_; i < m; ++i) samples[i] = load(frame + i * L) * load(window + i * L);
+    V* values = pocket_->samples(&data->re);
+    const auto read = from(0);
+    for (Index i = 0, m = m_; i < m; ++i) values[i] = read(i * L);
     return pocket_->forward(&data->re);
   }
   for_each_leaf([=](auto leaf, Index first, Index step, Index row) PF_LAMBDA {
-    const T *samples = opaque(frame + first), *weights = opaque(window + first);
-    real_dft<leaf, V>([=](auto r)
-                          PF_LAMBDA { return load(samples + r * step) * load(weights + r * step); },
+    real_dft<leaf, V>([=, read = from(first)](auto r) PF_LAMBDA { return read(r * step); },
                       [=](auto k, Complex<V> z) PF_LAMBDA { data[row + k] = z; });
   });
   for (const Pass& pass : passes_) run<Direction::forward>(pass, data);
 }
 
 template <class T>
-void ColumnFft<T>::add_backward(Complex<V>* data, const T* window, T* frame) const noexcept {
-  const auto add = [](T* sum, V value, const T* weight)
-                       PF_LAMBDA { store(sum, load(sum) + value * load(weight)); };
+template <class To>
+PF_INLINE void ColumnFft<T>::restore(Complex<V>* data, const To& to) const noexcept {
   if (pocket_) {
     pocket_->backward(&data->re);
-    const V* samples = pocket_->samples(&data->re);
-    for (Index i = 0, m = m_; i < m; ++i) add(frame + i * L, samples[i], window + i * L);
+    const V* values = pocket_->samples(&data->re);
+    const auto write = to(0);
+    for (Index i = 0, m = m_; i < m; ++i) write(i * L, values[i]);
     return;
   }
   for (auto pass = passes_.rbegin(); pass != passes_.rend(); ++pass) {
     run<Direction::backward>(*pass, data);
   }
   for_each_leaf([=](auto leaf, Index first, Index step, Index row) PF_LAMBDA {
+    inverse_real_dft<leaf, V>([=](auto k) PF_LAMBDA { return held(data[row + k]); },
+                              [=, write = to(first)](auto r, V x)
+                                  PF_LAMBDA { write(r * step, x); });
+  });
+}
+
+template <class T>
+void ColumnFft<T>::forward(const V* values, Complex<V>* data) const noexcept {
+  const auto from = [=](Index first) PF_LAMBDA {
+    const T* samples = opaque(reinterpret_cast<const T*>(values) + first);
+    return [=](Index i) PF_LAMBDA { return held(load(samples + i)); };
+  };
+  transform(from, data);
+}
+
+template <class T>
+void ColumnFft<T>::backward(Complex<V>* data, V* values) const noexcept {
+  restore(data, [=](Index first) PF_LAMBDA {
+    T* samples = opaque(reinterpret_cast<T*>(values) + first);
+    return [=](Index i, V x) PF_LAMBDA { store(samples + i, x); };
+  });
+}
+
+template <class T>
+void ColumnFft<T>::forward(const T* frame, const T* window, Complex<V>* data) const noexcept {
+  const auto from = [=](Index first) PF_LAMBDA {
+    const T *samples = opaque(frame + first), *weights = opaque(window + first);
+    return [=](Index i) PF_LAMBDA { return load(samples + i) * load(weights + i); };
+  };
+  transform(from, data);
+}
+
+template <class T>
+void ColumnFft<T>::add_backward(Complex<V>* data, const T* window, T* frame) const noexcept {
+  restore(data, [=](Index first) PF_LAMBDA {
     T* sums = opaque(frame + first);
     const T* weights = opaque(window + first);
-    inverse_real_dft<leaf, V>([=](auto k) PF_LAMBDA { return held(data[row + k]); },
-                              [=](auto r, V x)
-                                  PF_LAMBDA { add(sums + r * step, x, weights + r * step); });
+    return [=](Index i, V x) PF_LAMBDA { store(sums + i, load(sums + i) + x * load(weights + i)); };
   });
 }
 

@@ -1,4 +1,4 @@
-// The first half of a frame's transform across the lanes: a real FFT down each lane.
+// A real FFT down each lane.
 #pragma once
 
 #include <optional>
@@ -8,12 +8,12 @@
 
 namespace phasefast {
 
-/// Reads a windowed frame of M L samples as M vectors, so that lane l holds every L-th sample from
-/// l, and leaves bins 0 to M / 2 of each lane's DFT in rows of `data`, in an order of its own.
+/// Reads M vectors, and leaves bins 0 to M / 2 of each lane's DFT in rows of `data`, in an order of
+/// its own.
 ///
 /// Real DFTs in registers (the leaves) read the frame, and passes of decimation in time join them
 /// in place. They keep one bin of each conjugate pair. Backward is the transpose. pocketfft takes
-/// the sizes that have no leaf, or a prime factor over 5.
+/// the sizes that have no leaf, or a prime factor over 7.
 template <class T>
 class ColumnFft {
   using V = Vec<T>;
@@ -25,12 +25,18 @@ class ColumnFft {
   /// The rows that `data` must hold, scratch included.
   Index data_size() const noexcept { return data_size_; }
 
-  /// The row of bin `k`.
-  Index row(Index k) const noexcept { return rows_[k]; }
+  /// The row of each bin.
+  const Index* rows() const noexcept { return rows_.data(); }
 
+  void forward(const V* values, Complex<V>* data) const noexcept;
+
+  /// M times the inverse. It overwrites `data`.
+  void backward(Complex<V>* data, V* values) const noexcept;
+
+  /// The same from a frame of M L samples under a window. Lane l has every L-th sample from l.
   void forward(const T* frame, const T* window, Complex<V>* data) const noexcept;
 
-  /// Adds M times the inverse to the frame, under the window. It overwrites `data`.
+  /// Adds to such a frame, under the window.
   void add_backward(Complex<V>* data, const T* window, T* frame) const noexcept;
 
  private:
@@ -45,7 +51,15 @@ class ColumnFft {
 
   void add_pass(Index radix, Index span);
 
-  /// Calls `body(size, first, step, row)`: where a leaf's vectors are in the frame, and its bins.
+  /// `from(first)` gives the function that reads the vector at an offset from sample `first`.
+  template <class From>
+  void transform(const From& from, Complex<V>* data) const noexcept;
+
+  /// `to(first)` gives the function that writes it.
+  template <class To>
+  void restore(Complex<V>* data, const To& to) const noexcept;
+
+  /// Calls `body(size, first, step, row)`: where a leaf's vectors are, in samples, and its bins.
   template <class Body>
   void for_each_leaf(const Body& body) const noexcept;
 

@@ -1,8 +1,8 @@
 // A frame in each lane. It works for any size, and is at its best on a batch.
 #pragma once
 
+#include "fft/column_fft.hpp"
 #include "fft/frame_fft.hpp"
-#include "fft/pocket.hpp"
 
 namespace phasefast {
 
@@ -10,17 +10,16 @@ template <class T>
 class FramePerLane final : public FrameFft<T> {
   using V = Vec<T>;
   using Scratch = typename FrameFft<T>::Scratch;
-  using Lanes = PocketRealFft<T>;
   static constexpr Index L = lanes<V>;
 
  public:
-  explicit FramePerLane(Index size) : size_(size), bins_(size / 2 + 1), lanes_(size) {}
+  explicit FramePerLane(Index size) : size_(size), bins_(size / 2 + 1), columns_(size) {}
 
   Index batch() const noexcept override { return L; }
 
-  // The transposes move whole squares, so the last may reach past the samples or the bins.
+  /// The samples, in whole squares, and then the bins.
   Scratch make_scratch() const override {
-    return Scratch::uninitialized(lanes_.data_size() + 2 * L);
+    return Scratch::uninitialized(round_up(size_, L) + 2 * columns_.data_size());
   }
 
   void forward(const T* const* frames, Index count, const T* window, SpectrumSpan<T> spectra,
@@ -44,67 +43,86 @@ class FramePerLane final : public FrameFft<T> {
   }
 
  private:
+  Complex<V>* bins_in(Scratch& scratch) const noexcept {
+    return reinterpret_cast<Complex<V>*>(scratch.data() + round_up(size_, L));
+  }
+
+  /// Calls `body(k, count, rows)` for each square of bins, which the last may not fill.
+  template <class Body>
+  PF_INLINE void for_each_square(const Body& body) const noexcept {
+    for_each_vector<T>(bins_, [&, rows = columns_.rows()](Index k, Index count)
+                                  PF_LAMBDA { body(opaque(k), count, rows + k); });
+  }
+
   template <class Span>
   void forward_into(const T* const* frames, Index count, const T* window, Span spectra,
                     Scratch& scratch) const noexcept {
-    V* samples = Lanes::samples(scratch.data());
-    Complex<V>* bins = Lanes::bins(scratch.data());
+    V* samples = scratch.data();
+    Complex<V>* bins = bins_in(scratch);
     for (Index first = 0; first < count; first += L) {
       // Spare lanes repeat the last frame.
-      const auto frame = [&](Index lane) { return std::min(first + lane, count - 1); };
+      const auto frame = [=](Index lane) PF_LAMBDA { return std::min(first + lane, count - 1); };
+      const T* starts[L];
+      for (Index i = 0; i < L; ++i) starts[i] = frames[frame(i)];
       for_each_vector<T>(size_, [&](Index n, Index width) PF_LAMBDA {
+        const V weights = load(window + n);
         V square[L];
-        unroll<L>([&](auto i) PF_LAMBDA {
-          square[i] = load(frames[frame(i)] + n, width) * load(window + n);
-        });
+        unroll<L>([&](auto i) PF_LAMBDA { square[i] = load(starts[i] + n, width) * weights; });
         transpose(square);
         unroll<L>([&](auto i) PF_LAMBDA { samples[n + i] = square[i]; });
       });
-      lanes_.forward(scratch.data());
-      std::fill(bins + bins_, bins + round_up(bins_, L), Complex<V>{T{0}, T{0}});
-      for (Index k = 0; k < bins_; k += L) {
+      columns_.forward(samples, bins);
+      for_each_square([&](Index k, Index width, const Index* rows) PF_LAMBDA {
         Complex<V> square[L];
-        unroll<L>([&](auto i) PF_LAMBDA { square[i] = bins[k + i]; });
+        unroll<L>([&](auto i) PF_LAMBDA {
+          square[i] = i < width ? held(bins[rows[i]]) : Complex<V>{T{0}, T{0}};
+        });
         transpose(square);
-        unroll<L>([&](auto i) PF_LAMBDA { store(spectra[frame(i)] + k, square[i], bins_ - k); });
-      }
+        unroll<L>([&](auto i) PF_LAMBDA { store(spectra[frame(i)] + k, square[i], width); });
+      });
     }
   }
 
   template <class Span>
   bool add_backward_from(Span spectra, Index count, const T* window, T* const* frames,
                          Scratch& scratch) const noexcept {
-    V* samples = Lanes::samples(scratch.data());
-    Complex<V>* bins = Lanes::bins(scratch.data());
-    constexpr bool checked = std::is_same_v<Span, InterleavedSpan<const T>>;
-    V sum(T{0});
+    V* samples = scratch.data();
+    Complex<V>* bins = bins_in(scratch);
+    V zeros(T{0});
     for (Index first = 0; first < count; first += L) {
       const Index used = std::min(L, count - first);
-      for (Index k = 0; k < bins_; k += L) {
+      for_each_square([&](Index k, Index width, const Index* rows) PF_LAMBDA {
         Complex<V> square[L];
         unroll<L>([&](auto i) PF_LAMBDA {
-          square[i] = load(spectra[first + std::min<Index>(i, used - 1)] + k, bins_ - k);
+          square[i] = load(spectra[first + std::min<Index>(i, used - 1)] + k, width);
         });
         transpose(square);
-        unroll<L>([&](auto i) PF_LAMBDA { bins[k + i] = square[i]; });
-      }
-      for (Index k = 0; checked && k < bins_; ++k) sum += T{0} * (bins[k].re + bins[k].im);
-      lanes_.backward(scratch.data());
-      std::fill(samples + size_, samples + round_up(size_, L), V(T{0}));
-      for (Index n = 0; n < size_; n += L) transpose(*reinterpret_cast<V(*)[L]>(samples + n));
-      for (Index i = 0; i < used; ++i) {
-        T* frame = frames[first + i];
-        for_each_vector<T>(size_, [&](Index n, Index width) PF_LAMBDA {
-          const V total = load(frame + n, width) + samples[n + i] * load(window + n);
-          store(frame + n, total, width);
+        unroll<L>([&](auto i) PF_LAMBDA {
+          if (i < width) bins[rows[i]] = square[i];
         });
-      }
+      });
+      // The first two samples take in every part of every bin, but for these.
+      const V unused = bins[columns_.rows()[0]].im + bins[columns_.rows()[bins_ - 1]].im;
+      columns_.backward(bins, samples);
+      zeros += T{0} * (unused + samples[0] + samples[1]);
+      // From the end, so that where rising frames overlap, a sample meets them in order.
+      const auto add = [&, to = frames + first](Index n, Index width) PF_LAMBDA {
+        const V weights = load(window + n);
+        V square[L];
+        unroll<L>([&](auto i) PF_LAMBDA { square[i] = i < width ? samples[n + i] : V(T{0}); });
+        transpose(square);
+        unroll<L>([&](auto i) PF_LAMBDA {
+          if (i < used) store(to[i] + n, load(to[i] + n, width) + square[i] * weights, width);
+        });
+      };
+      if (size_ % L != 0) add(size_ / L * L, size_ % L);
+      for (Index n = size_ / L * L - L; n >= 0; n -= L) add(n, L);
     }
-    return xsimd::all(xsimd::isfinite(sum));
+    return !xsimd::any(isnan(zeros));
   }
 
   Index size_, bins_;
-  Lanes lanes_;
+  ColumnFft<T> columns_;
 };
 
 }  // namespace phasefast

@@ -20,7 +20,7 @@ class HalfBlock {
 
   HalfBlock(Index size, const ColumnFft<T>& columns) {
     const UnitRoots<T> roots(size);
-    for (Index k = 0; k <= H; ++k) rows_[k] = columns.row(k);
+    std::copy_n(columns.rows(), H + 1, rows_);
     for (Index k = 0; k < H; ++k) {
       twiddles_[k] = roots.across_lanes(k);
       half_twiddles_[k] = twiddles_[k] * V(T{0.5});

@@ -71,7 +71,7 @@ class RowsInBlocks {
       : m_(size / L), count_(std::max(ceil_div(m_, 2), L)), twiddles_(count_) {
     const UnitRoots<T> roots(size);
     for (Index k = 0; k < count_; ++k) twiddles_[k] = roots.across_lanes(k);
-    for (Index k = 0; 2 * k <= m_; ++k) rows_.push_back(columns.row(k));
+    rows_.assign(columns.rows(), columns.rows() + m_ / 2 + 1);
     for (Index i = 0; std::ssize(rows_) < L; ++i) rows_.push_back(columns.data_size() + i);
   }
 
