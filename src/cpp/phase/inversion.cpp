@@ -76,13 +76,18 @@ void admm(Job& job, const Inversion<T>& problem, Index n_iter, int beta, T rho,
   // A sweep may show a frame twice, so it reads one copy and writes the other.
   const Index stride = padded<T>(bins), size = 2 * stride * frames * problem.signals.rows;
   auto kept = Buffer<T>::uninitialized(n_iter > 1 ? 2 * size : 0);
+  // The copy that each frame was last written to. Of two threads that see it, the first writes.
+  std::vector<std::atomic<char>> written(frames * problem.signals.rows);
   const auto step = [&](Index i, Index row, Index t, Spectrum<T> z) {
     const auto frame_of = [&](Index copy) {
       T* re = kept.data() + copy * size + 2 * stride * (row * frames + t);
       return Spectrum<T>{re, re + stride};
     };
     const Spectrum<T> before = i > 0 ? frame_of(i % 2) : z;
-    const Spectrum<T> after = i + 1 < n_iter ? frame_of((i + 1) % 2) : z;
+    const char next = (i + 1) % 2;
+    const bool is_first =
+        written[row * frames + t].exchange(next, std::memory_order_relaxed) != next;
+    const Spectrum<T> after = is_first && i + 1 < n_iter ? frame_of(next) : z;
     const T* target = problem.magnitudes.frame_in_turn(row, t);
     const auto apply = [&](const auto& prox) PF_LAMBDA {
       for_each_vector<T>(bins, [&](Index k, Index n) PF_LAMBDA {
