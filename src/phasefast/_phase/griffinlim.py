@@ -131,7 +131,7 @@ class GriffinLimTask:
         output = Output((*S.shape[:-2], length), REAL[S.dtype], dtype, None)
 
         is_complex = S.dtype.kind == "c"
-        growth = 8 * framing.n_fft * (1 + momentum)
+        growth = 8 * framing.growth * (1 + momentum)
         check_values("S", S, growth=growth, magnitude=not is_complex)
         magnitude = (np.abs(S) if is_complex else S).astype(output.work_dtype, copy=False)
         phase = None
