@@ -1,6 +1,7 @@
 """Runs each of examples/experiments for a few steps, on synthetic recordings."""
 
 import importlib
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ SMALL = f"--rate {RATE} --seeds 2 --steps 3 --batch 2 --width 4 --clip 512"
 def scripts(monkeypatch):
     """Makes the scripts importable, and undoes what they set for the whole process."""
     monkeypatch.syspath_prepend(Path(__file__).parent.parent / "examples" / "experiments")
+    monkeypatch.delitem(sys.modules, "recordings", raising=False)  # benchmarks/ has one too
     monkeypatch.setattr(pf, "set_num_threads", lambda n: None)
     threads = torch.get_num_threads()
     yield

@@ -163,7 +163,7 @@ def test_silent_exact_and_orthogonal_examples_do_not_spoil_a_batch():
 
 def test_training_on_the_sdr_finds_a_rotation_of_the_reference():
     reference, estimate = variable(64).detach(), variable(64, seed=1)
-    optimizer = torch.optim.SGD([estimate], lr=0.05)
+    optimizer = torch.optim.Adam([estimate], lr=0.05)  # the gradient of decibels has no bound
     for _ in range(300):
         optimizer.zero_grad()
         (-pf.torch.rotation_invariant_sdr(reference, estimate)).backward()

@@ -10,7 +10,8 @@ from phasefast import _core
 
 def test_the_environment_caps_the_instruction_set():
     for cap in _core.INSTRUCTION_SETS:
-        expected = cap if cap in _core.available() else _core.available()[-1]
+        if cap in _core.available():
+            expected = cap  # or else the one before
         assert f"instruction set: {expected} " in run_python("pf.show_config()", PHASEFAST_ISA=cap)
     with pytest.raises(AssertionError, match="PHASEFAST_ISA is 'sse9'"):
         run_python("", PHASEFAST_ISA="sse9")
