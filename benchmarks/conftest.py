@@ -39,6 +39,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     config.option.benchmark_columns = ["min", "median", "rounds"]
     config.addinivalue_line("filterwarnings", "ignore")  # the peers' are not ours to mend
+    config.addinivalue_line("markers", "no_variants: times only the default")
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
@@ -62,7 +63,8 @@ def pytest_collection_modifyitems(items: list[pytest.Function]) -> None:
     for item in items:
         rest = dict(item.callspec.params)
         contender, variant = rest.pop("contender"), rest.pop("variant")
-        if contender == OURS or variant == DEFAULT:
+        varies = contender == OURS and not item.get_closest_marker("no_variants")
+        if varies or variant == DEFAULT:
             groups.setdefault(f"{item.originalname} {rest}", []).append(item)
     items[:] = [item for group in groups.values() for item in group]
 
