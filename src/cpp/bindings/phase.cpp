@@ -21,10 +21,32 @@ Inversion<T> as_inversion(const Framing<T>& framing, const py::array& magnitude,
   return problem;
 }
 
+template <class T>
+void bind_measures(py::module_& module) {
+  module.def("sinusoidal_agreement", [](const Framing<T>& framing, const py::array& stft,
+                                        const py::array& out, int threads) {
+    const auto spectrograms = as_strided_spectrograms<const std::complex<T>>(stft, framing.bins);
+    const auto agreements = as_span<double>(out);
+    require(std::ssize(agreements) == spectrograms.rows, "a result for each spectrogram");
+    run_job(threads,
+            [&](Job& job) { sinusoidal_agreement(job, framing, spectrograms, agreements); });
+  });
+
+  module.def("detect_onsets", [](const py::array& magnitude, const py::array& out, int threads) {
+    const auto magnitudes = as_strided_spectrograms<const T>(magnitude);
+    const auto onsets = as_signals<bool>(out);
+    require(onsets.rows == magnitudes.rows && onsets.length == magnitudes.frames,
+            "a mark for each frame");
+    run_job(threads, [&](Job& job) { detect_onsets(job, magnitudes, onsets); });
+  });
+}
+
 }  // namespace
 
 template <class T>
 void bind_phase(py::module_& module) {
+  bind_measures<T>(module);
+
   module.def("sinusoidal_frequencies", [](const Framing<T>& framing, const py::array& magnitude,
                                           const py::array& out, int threads) {
     const auto magnitudes = as_strided_spectrograms<const T>(magnitude, framing.bins);

@@ -11,7 +11,7 @@ void bind_separation(py::module_& module) {
   separation.def(py::init<const Framing<T>&, py::array, Arrays, bool, Arrays>(),
                  py::keep_alive<1, 2>());
   bind_misi<T>(separation);
-  bind_phase_models<T>(module, separation);
+  bind_filters<T>(separation);
 }
 
 template void bind_separation<float>(py::module_&);

@@ -67,6 +67,6 @@ template <class T>
 void bind_misi(SeparationClass<T>& separation);
 
 template <class T>
-void bind_phase_models(py::module_& module, SeparationClass<T>& separation);
+void bind_filters(SeparationClass<T>& separation);
 
 }  // namespace phasefast

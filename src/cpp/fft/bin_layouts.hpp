@@ -33,7 +33,7 @@ class InterleavedBins {
 
  public:
   /// The next frame is `stride` bins on.
-  InterleavedBins(typename InterleavedSpan<T>::Element* bins, Index stride) noexcept
+  InterleavedBins(ComplexOf<T>* bins, Index stride) noexcept
       : parts_(reinterpret_cast<T*>(bins)), stride_(stride) {}
 
   static constexpr Index offset(Index lane) noexcept {

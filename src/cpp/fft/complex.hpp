@@ -4,6 +4,7 @@
 #include <complex>
 
 #include "fft/simd.hpp"
+#include "runtime/views.hpp"
 
 namespace phasefast {
 
@@ -112,13 +113,10 @@ struct SpectrumSpan {
 /// Evenly spaced spectra in numpy's layout.
 template <class T>
 struct InterleavedSpan {
-  using Element = std::conditional_t<std::is_const_v<T>, const std::complex<std::remove_const_t<T>>,
-                                     std::complex<std::remove_const_t<T>>>;
-
-  Element* first;
+  ComplexOf<T>* first;
   Index stride;
 
-  Element* operator[](Index i) const noexcept { return first + i * stride; }
+  ComplexOf<T>* operator[](Index i) const noexcept { return first + i * stride; }
 };
 
 /// Storage for `count` spectra.

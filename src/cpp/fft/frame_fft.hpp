@@ -32,7 +32,8 @@ class FrameFft {
   virtual void forward(const T* const* frames, Index count, const T* window,
                        InterleavedSpan<T> spectra, Scratch& scratch) const noexcept = 0;
 
-  /// `frames[i] += window * size * irfft(spectra[i])`, in order of `i`: frames may overlap.
+  /// `frames[i] += window * size * irfft(spectra[i])`, in order of `i`. Frames may overlap if
+  /// each starts after the one before.
   virtual void add_backward(SpectrumSpan<T> spectra, Index count, const T* window, T* const* frames,
                             Scratch& scratch) const noexcept = 0;
 

@@ -5,6 +5,7 @@
 #include "phase/onset.hpp"
 #include "phase/phasor.hpp"
 #include "phase/sinusoidal_model.hpp"
+#include "runtime/row_parts.hpp"
 #include "transform/frame_reader.hpp"
 
 namespace phasefast {
@@ -83,14 +84,15 @@ class AgreementMeter {
 template <class T>
 void sinusoidal_frequencies(Job& job, const Framing<T>& framing, Spectrograms<const T> magnitudes,
                             Spectrograms<T> frequencies) {
-  const Index frames = magnitudes.frames, parts = ceil_div(frames, frames_per_task);
+  const Index frames = magnitudes.frames;
+  const RowParts parts{magnitudes.rows, frames, frames_per_task};
   const int threads = job.threads_for(double(magnitudes.rows) * frames * framing.n_fft);
-  job.run(threads, magnitudes.rows * parts, [&](Tasks& tasks) {
+  job.run(threads, parts.count(), [&](Tasks& tasks) {
     FrameReader<T> reader(magnitudes);
     SinusoidalModel<T> model(framing.n_fft, framing.hop_length);
     while (const auto task = tasks.next()) {
-      const Index row = *task / parts, first = *task % parts * frames_per_task;
-      for (Index t = first; t < std::min(first + frames_per_task, frames); ++t) {
+      const auto [row, first, end] = parts[*task];
+      for (Index t = first; t < end; ++t) {
         std::copy_n(model.frequencies(reader(row, t)), framing.bins, frequencies.frame(row, t));
       }
     }
@@ -134,16 +136,17 @@ void sinusoidal_agreement(Job& job, const Framing<T>& framing,
                           Spectrograms<const std::complex<T>> spectrograms,
                           std::span<double> agreements) {
   using Sums = typename AgreementMeter<T>::Sums;
-  const Index frames = spectrograms.frames, parts = ceil_div(frames, frames_per_task);
-  std::vector<Sums> sums(spectrograms.rows * parts);
+  const Index frames = spectrograms.frames;
+  const RowParts parts{spectrograms.rows, frames, frames_per_task};
+  std::vector<Sums> sums(parts.count());
   const int threads = job.threads_for(double(spectrograms.rows) * frames * framing.n_fft);
   job.run(threads, std::ssize(sums), [&](Tasks& tasks) {
     FrameReader<std::complex<T>> reader(spectrograms);
     AgreementMeter<T> meter(framing);
     while (const auto task = tasks.next()) {
-      const Index row = *task / parts, first = *task % parts * frames_per_task;
+      const auto [row, first, end] = parts[*task];
       meter.read(reader(row, first));
-      for (Index t = first + 1; t <= std::min(first + frames_per_task, frames - 1); ++t) {
+      for (Index t = first + 1; t <= std::min(end, frames - 1); ++t) {
         meter.read(reader(row, t));
         meter.add_to(sums[*task]);
       }
@@ -151,7 +154,7 @@ void sinusoidal_agreement(Job& job, const Framing<T>& framing,
   });
   for (Index row = 0; row < spectrograms.rows; ++row) {
     double cosines = 0, count = 0;
-    for (const Sums& part : std::span(sums).subspan(row * parts, parts)) {
+    for (const Sums& part : std::span(sums).subspan(row * parts.per_row(), parts.per_row())) {
       cosines += part.cosines;
       count += part.count;
     }

@@ -2,11 +2,17 @@
 // count elements.
 #pragma once
 
+#include <complex>
 #include <span>
 
 #include "runtime/buffer.hpp"
 
 namespace phasefast {
+
+/// numpy's complex type for `T`, and as constant as `T` is.
+template <class T>
+using ComplexOf = std::conditional_t<std::is_const_v<T>, const std::complex<std::remove_const_t<T>>,
+                                     std::complex<std::remove_const_t<T>>>;
 
 /// Waveforms of one length, each contiguous.
 template <class T>

@@ -1,6 +1,7 @@
 #include "separation/conjugate_gradients.hpp"
 
 #include "phase/phasor.hpp"
+#include "runtime/row_parts.hpp"
 
 namespace phasefast {
 
@@ -30,16 +31,16 @@ ConjugateGradients<T>::ConjugateGradients(const Framing<T>& framing, Index frame
 template <class T>
 template <class Body>
 std::vector<double> ConjugateGradients<T>::sum_over_parts(Job& job, const Body& body) {
-  constexpr Index size = 1 << 12;  // a part is still in the cache when `body` reads it again
-  const Index rows = std::ssize(rows_), parts = ceil_div(stride_, size);
-  std::vector<double> terms(rows * parts), sums(rows);
-  job.run(job.threads_for(double(rows) * length_ * stored_), rows * parts, [&](Tasks& tasks) {
+  const Index rows = std::ssize(rows_);
+  const RowParts parts{rows, stride_, 1 << 12};  // still in the cache when `body` reads it again
+  std::vector<double> terms(parts.count()), sums(rows);
+  job.run(job.threads_for(double(rows) * length_ * stored_), parts.count(), [&](Tasks& tasks) {
     while (const auto task = tasks.next()) {
-      const Index first = *task % parts * size;
-      terms[*task] = body(*task / parts, Range{first, std::min(first + size, stride_)});
+      const auto [row, begin, end] = parts[*task];
+      terms[*task] = body(row, Range{begin, end});
     }
   });
-  for (Index i = 0; i < rows * parts; ++i) sums[i / parts] += terms[i];
+  for (Index i = 0; i < parts.count(); ++i) sums[parts[i].row] += terms[i];
   return sums;
 }
 

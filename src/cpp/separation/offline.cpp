@@ -1,5 +1,6 @@
 #include "separation/offline.hpp"
 
+#include "runtime/row_parts.hpp"
 #include "separation/mixing.hpp"
 #include "transform/analysis.hpp"
 #include "transform/stft.hpp"
@@ -9,17 +10,16 @@ namespace {
 
 template <class T>
 void mix_waveforms(Job& job, const Separation<T>& problem) {
-  constexpr Index part = 1 << 16;
   const Signals<const T> mixture = *problem.waveform;
-  const Index sources = problem.sources(), parts = ceil_div(mixture.length, part);
+  const Index sources = problem.sources();
+  const RowParts parts{mixture.rows, mixture.length, 1 << 16};
   const int threads = job.threads_for(double(mixture.rows) * mixture.length * sources);
-  job.run(threads, mixture.rows * parts, [&](Tasks& tasks) {
+  job.run(threads, parts.count(), [&](Tasks& tasks) {
     std::vector<T*> samples(sources);
     while (const auto task = tasks.next()) {
-      const Index row = *task / parts, first = *task % parts * part;
+      const auto [row, first, end] = parts[*task];
       for (Index j = 0; j < sources; ++j) samples[j] = &problem.source_waveforms[j][row][first];
-      mix_samples(&mixture[row][first], std::min(part, mixture.length - first), sources,
-                  [&](Index j) { return samples[j]; });
+      mix_samples(&mixture[row][first], end - first, sources, [&](Index j) { return samples[j]; });
     }
   });
 }

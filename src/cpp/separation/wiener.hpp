@@ -3,7 +3,7 @@
 
 #include "phase/progress.hpp"
 #include "runtime/job.hpp"
-#include "separation/onsets.hpp"
+#include "separation/given_onsets.hpp"
 #include "separation/separation.hpp"
 
 namespace phasefast {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <complex>
 
-#include "runtime/buffer.hpp"
+#include "runtime/views.hpp"
 
 namespace phasefast {
 
@@ -40,9 +40,6 @@ struct Block {
 /// Frames of each channel, and perhaps of each source, real or complex. Each is contiguous.
 template <class T>
 struct FrameBlock {
-  using Element = std::conditional_t<std::is_const_v<T>, const std::complex<std::remove_const_t<T>>,
-                                     std::complex<std::remove_const_t<T>>>;
-
   T* data = nullptr;
   bool is_complex = true;
   Index count = 0, stride = 0, channel_stride = 0, source_stride = 0;
@@ -51,8 +48,8 @@ struct FrameBlock {
     return data + t * stride + channel * channel_stride + source * source_stride;
   }
 
-  Element* spectrum(Index t, Index channel, Index source = 0) const noexcept {
-    return reinterpret_cast<Element*>(values(t, channel, source));
+  ComplexOf<T>* spectrum(Index t, Index channel, Index source = 0) const noexcept {
+    return reinterpret_cast<ComplexOf<T>*>(values(t, channel, source));
   }
 
   operator FrameBlock<const T>() const noexcept {

@@ -2,6 +2,7 @@
 
 #include <complex>
 
+#include "runtime/row_parts.hpp"
 #include "transform/frame_reader.hpp"
 
 namespace phasefast {
@@ -32,13 +33,12 @@ bool all_within(Job& job, std::span<const T> values, T low, T high) {
 
 template <class Element>
 void copy_frames(Job& job, Spectrograms<const Element> from, Spectrograms<Element> to) {
-  const Index tile = frames_per_tile<Element>(from.bins), tiles = ceil_div(from.frames, tile);
+  const RowParts tiles{from.rows, from.frames, frames_per_tile<Element>(from.bins)};
   const int threads = job.threads_for(double(from.rows) * from.frames * from.bins);
-  job.run(threads, from.rows * tiles, [&](Tasks& tasks) {
+  job.run(threads, tiles.count(), [&](Tasks& tasks) {
     while (const auto task = tasks.next()) {
-      const Index row = *task / tiles, t = *task % tiles * tile;
-      gather_frames(from, row, t, std::min(tile, from.frames - t), to.frame(row, t),
-                    to.frame_stride);
+      const auto [row, t, end] = tiles[*task];
+      gather_frames(from, row, t, end - t, to.frame(row, t), to.frame_stride);
     }
   });
 }

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "fft/simd.hpp"
+#include "runtime/row_parts.hpp"
 
 namespace phasefast {
 
@@ -20,18 +21,17 @@ void rotation_gradient(Job& job, const HilbertTransform<T>& plan, Signals<const 
   plan.split(job, gradient, of_signals, unturned.data());
 
   // Each part has a sum of its own, so that the total does not depend on the threads.
-  constexpr Index part = 1 << 13;
-  const Index parts = ceil_div(length, part);
-  Buffer<double> sums(rows * parts);
-  job.run(job.threads_for(rows * length / 4.0), rows * parts, [&](Tasks& tasks) {
+  const RowParts parts{rows, length, 1 << 13};
+  Buffer<double> sums(parts.count());
+  job.run(job.threads_for(rows * length / 4.0), parts.count(), [&](Tasks& tasks) {
     while (const auto task = tasks.next()) {
-      const Index row = *task / parts, first = *task % parts * part;
+      const auto [row, first, end] = parts[*task];
       const T *x = &signals[row][first], *g = &gradient[row][first];
       T* result = &of_signals[row][first];
       const V cosine(T(std::cos(angles[row]))), sine(T(std::sin(angles[row])));
       V d(unturned[row].even), spare(unturned[row].odd), sum(T{0});
       interleave(d, spare);
-      for_each_vector<T>(std::min(part, length - first), [&](Index i, Index n) PF_LAMBDA {
+      for_each_vector<T>(end - first, [&](Index i, Index n) PF_LAMBDA {
         const V a = load(g + i, n) - d, h = load(result + i, n);
         sum += load(x + i, n) * (h * cosine - a * sine);
         store(result + i, d + a * cosine + h * sine, n);
@@ -40,7 +40,8 @@ void rotation_gradient(Job& job, const HilbertTransform<T>& plan, Signals<const 
     }
   });
   for (Index row = 0; row < rows; ++row) {
-    of_angles[row] = std::accumulate(&sums[row * parts], &sums[row * parts] + parts, 0.0);
+    const double* terms = &sums[row * parts.per_row()];
+    of_angles[row] = std::accumulate(terms, terms + parts.per_row(), 0.0);
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "runtime/row_parts.hpp"
 #include "transform/analysis.hpp"
 #include "transform/sweep.hpp"
 
@@ -33,16 +34,15 @@ template <class T>
 bool stft(Job& job, const Framing<T>& framing, Signals<const T> signals,
           Spectrograms<std::complex<T>> spectrograms) {
   const Index frames = spectrograms.frames, batch = batch_size(framing);
-  const Index per_task = round_up(ceil_div(samples_per_task, framing.n_fft), batch);
-  const Index parts = ceil_div(frames, per_task);
+  const RowParts parts{signals.rows, frames,
+                       round_up(ceil_div(samples_per_task, framing.n_fft), batch)};
   const int threads = job.threads_for(double(signals.rows) * frames * framing.n_fft);
   std::atomic<bool> finite = true;
-  job.run(threads, signals.rows * parts, [&](Tasks& tasks) {
+  job.run(threads, parts.count(), [&](Tasks& tasks) {
     Analysis<T> analysis(framing, std::min(batch, frames));
     auto scratch = framing.fft().make_scratch();
     while (const auto task = tasks.next()) {
-      const Index row = *task / parts, first = *task % parts * per_task;
-      const Index end = std::min(first + per_task, frames);
+      const auto [row, first, end] = parts[*task];
       bool good = first > 0 || unseen_samples_finite(framing, frames, signals[row]);
       for (Index t = first; t < end; t += batch) {
         const Index count = std::min(batch, end - t);

@@ -62,9 +62,9 @@ def declick(
         )
     damaged = broadcast("damaged", damaged, x.shape, "that of x")
     n_iter, callback = as_integer("n_iter", n_iter, 0), as_callback(callback)
-    frames = Framing.of(**framing)
-    frames.check_invertible()
-    check_values("x", x, growth=64 * frames.growth)
+    checked = Framing.of(**framing)
+    checked.check_invertible()
+    check_values("x", x, growth=64 * checked.growth)
     if x.size and damaged.all(-1).any():
         raise ValueError("damaged marks every sample of a signal, so none is left to restore from")
 
@@ -76,8 +76,8 @@ def declick(
     ]
     for signal, missing in gaps:
         _bridge(signal, missing)
-        _unwrap(signal, missing, frames)
-    solver = GapSolver(frames.win_length)
+        _unwrap(signal, missing, checked)
+    solver = GapSolver(checked.win_length)
     for i in range(n_iter):
         before = restored[damaged] if callback else None
         for signal, missing in gaps:
@@ -94,12 +94,7 @@ def _bridge(signal: Array, missing: Array) -> None:
 
 
 def _unwrap(signal: Array, missing: Array, framing: Framing) -> None:
-    options = FramingOptions(
-        n_fft=framing.n_fft,
-        hop_length=framing.hop_length,
-        win_length=framing.win_length,
-        window=framing.window,
-    )
+    options = framing.with_options(center=True).options
     S = stft(signal, **options)
     known = _frames_to_keep(missing, S.shape[-1], framing)
     if known.all() or not known.any():

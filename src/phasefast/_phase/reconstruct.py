@@ -72,7 +72,7 @@ def reconstruct(
     >>> bool(pf.metrics.spectral_convergence(V, pf.reconstruct(V, length=8000)) < -30)
     True
     """
-    settings = Settings.of(method, n_iter, beta, power, direction, step, momentum, rho)
+    settings = InversionSettings.of(method, n_iter, beta, power, direction, step, momentum, rho)
     callback = as_callback(callback)
     magnitude, frames, length = inversion_arguments(magnitude, framing, length)
     dtype, threads = magnitude.dtype, get_num_threads()
@@ -90,7 +90,7 @@ def reconstruct(
 
 
 @dataclass
-class Settings:
+class InversionSettings:
     """What is to follow PGHI: ADMM if there is a `rho`, and otherwise the descent."""
 
     n_iter: int
@@ -107,7 +107,7 @@ class Settings:
         step: float,
         momentum: float,
         rho: float,
-    ) -> Settings:
+    ) -> InversionSettings:
         as_choice("method", method, METHODS)
         n_iter, rho = as_integer("n_iter", n_iter, 0), as_penalty(rho)
         descent = Descent.of(
@@ -122,12 +122,14 @@ class Settings:
                     f"method='admm' cannot take {given}; it takes power=1 with a beta of 2, of 1 "
                     "on the 'right' or of 0 on the 'left'. Otherwise use method='gradient'"
                 )
-            return Settings(n_iter, descent, rho)
+            return InversionSettings(n_iter, descent, rho)
         if method == "gradient":
-            return Settings(n_iter, descent, None)
+            return InversionSettings(n_iter, descent, None)
         if not euclidean:
             raise ValueError(f"method={method!r} cannot take {given}; use method='gradient'")
-        return Settings(0 if method == "pghi" else n_iter, Descent(momentum=descent.momentum), None)
+        return InversionSettings(
+            0 if method == "pghi" else n_iter, Descent(momentum=descent.momentum), None
+        )
 
 
 def as_penalty(rho: float) -> float:

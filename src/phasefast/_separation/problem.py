@@ -28,7 +28,8 @@ from phasefast._runtime.layout import (
 )
 from phasefast._runtime.limits import MAX_SOURCES, check_memory
 from phasefast._runtime.scalars import as_axis, as_flag
-from phasefast._transform.framing import TRANSPOSE_ADVICE, Framing, FramingOptions
+from phasefast._separation.shapes import check_fits_stft, check_fits_waveform
+from phasefast._transform.framing import Framing, FramingOptions
 
 if TYPE_CHECKING:
     from phasefast._core._baseline import SeparationPlan
@@ -63,10 +64,10 @@ class Problem:
         residual = as_flag("residual", residual)
         shape = given[0].shape
         if is_stft:
-            _check_fits_stft(mixture.shape, shape, len(given))
+            check_fits_stft(mixture.shape, shape, len(given))
         framing = Framing.of_spectrogram("magnitudes", shape, options)
         if not is_stft:
-            _check_fits_waveform(mixture.shape, shape, len(given), framing, options)
+            check_fits_waveform(mixture.shape, shape, len(given), framing, options)
         if len(given) == 1 and not residual:
             raise ValueError(
                 "magnitudes holds one source, which would be the mixture itself; pass "
@@ -196,74 +197,3 @@ def _check_count(sources: int) -> None:
             f"magnitudes holds {sources} sources, but must hold at most {MAX_SOURCES}; its axes "
             "are (sources, ..., bins, frames)"
         )
-
-
-def _shapes(mixture: tuple[int, ...], source: tuple[int, ...], count: int) -> str:
-    return f"mixture has shape {mixture} and magnitudes {(count, *source)}"
-
-
-def _check_leading_axes(
-    leading: tuple[int, ...], mixture: tuple[int, ...], source: tuple[int, ...], count: int
-) -> None:
-    if source[:-2] != leading:
-        axes = ", ".join(["sources", *map(str, leading), "bins", "frames"])
-        advice = "; if the batch comes first, pass source_axis=" if count in leading[:1] else ""
-        raise ValueError(
-            f"{_shapes(mixture, source, count)}, but magnitudes must be ({axes}){advice}"
-        )
-
-
-def _check_fits_stft(mixture: tuple[int, ...], source: tuple[int, ...], count: int) -> None:
-    _check_leading_axes(mixture[:-2], mixture, source, count)
-    if source != mixture:
-        advice = TRANSPOSE_ADVICE if source[-2:] == mixture[:-3:-1] else ""
-        raise ValueError(
-            f"{_shapes(mixture, source, count)}, but a complex mixture is an STFT, and must have "
-            f"the same n_fft and hop_length as each source{advice}"
-        )
-
-
-def _check_fits_waveform(
-    mixture: tuple[int, ...],
-    source: tuple[int, ...],
-    count: int,
-    framing: Framing,
-    options: FramingOptions,
-) -> None:
-    _check_leading_axes(mixture[:-1], mixture, source, count)
-    length, frames = mixture[-1], source[-1]
-    if framing.frame_count(length) != frames:
-        raise ValueError(
-            f"magnitudes has {frames} frames, but a mixture of {length} samples gives "
-            f"{max(framing.frame_count(length), 0)} with hop_length={framing.hop_length} "
-            f"({_shapes(mixture, source, count)})"
-            f"{_framing_that_fits(length, source, framing, options)}"
-        )
-    framing.check_signal("mixture", length)
-
-
-def _framing_that_fits(
-    length: int, source: tuple[int, ...], framing: Framing, options: FramingOptions
-) -> str:
-    """Advice on the likeliest reason why a spectrogram has other frames than its signal."""
-    bins, frames = source[-2:]
-    n_fft, hop_length, center = framing.n_fft, framing.hop_length, framing.center
-
-    def span(n_fft: int, center: bool) -> int:
-        """From the start of the first frame to the last place where one could start."""
-        return length - (n_fft % 2 if center else n_fft)
-
-    if options.get("n_fft") is None:
-        swapped_hop = options.get("hop_length") or max((frames - 1) // 2, 1)
-        if 1 + span(2 * (frames - 1), center) // swapped_hop == bins:
-            return TRANSPOSE_ADVICE
-        if 1 + span(n_fft + 1, center) // hop_length == frames:
-            return f"; was it computed with n_fft={n_fft + 1}? An odd size must be given"
-    if 1 + span(n_fft, not center) // hop_length == frames:
-        return f"; was it computed with center={not center}?"
-    # The hops that give this many frames; the one with the most factors of 2 is the likeliest.
-    shortest, longest = span(n_fft, center) // frames + 1, span(n_fft, center) // max(frames - 1, 1)
-    if not 1 <= shortest <= longest:
-        return "; was it computed from another signal?"
-    low_bits = ((shortest - 1) ^ longest).bit_length() - 1
-    return f"; was it computed with hop_length={longest >> low_bits << low_bits}?"

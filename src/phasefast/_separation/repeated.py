@@ -21,16 +21,7 @@ OVERSAMPLING = 2
 
 def repeated_onsets(problem: Problem, onsets: Array | None) -> tuple[Array, Array]:
     """The onsets, detected unless given, and a spectrogram for each source with their phases."""
-    X, framing = problem.mixture, problem.framing
-    if not problem.is_stft:
-        X = stft(
-            X,
-            n_fft=framing.n_fft,
-            hop_length=framing.hop_length,
-            win_length=framing.win_length,
-            window=framing.window,
-            center=framing.center,
-        )
+    X = problem.mixture if problem.is_stft else stft(problem.mixture, **problem.framing.options)
     V = [np.abs(source) if source.dtype.kind == "c" else source for source in problem.given]
     if problem.residual:
         V.append(np.maximum(np.abs(X) - sum(V), 0))

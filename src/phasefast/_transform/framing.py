@@ -131,6 +131,18 @@ class Framing:
         """A bound on the memory of this framing and its plans in both precisions."""
         return 200 * self.n_fft
 
+    @property
+    def options(self) -> FramingOptions:
+        """The keywords that give this framing."""
+        return FramingOptions(
+            n_fft=self.n_fft,
+            hop_length=self.hop_length,
+            win_length=self.win_length,
+            window=self.window,
+            center=self.center,
+            pad_mode=self.pad_mode,
+        )
+
     @cached_property
     def growth(self) -> float:
         """About the most by which transforms scale a value. There and back is windowed twice."""

@@ -37,22 +37,22 @@ def spectral_convergence(
     -20.0
     """
     target = _magnitude("reference", reference)
-    frames = Framing.of_spectrogram("reference", target.shape, framing)
+    checked = Framing.of_spectrogram("reference", target.shape, framing)
     if not target.any((-2, -1)).all():
         raise ValueError("reference has a silent spectrogram, which has no relative error")
     estimate = as_inexact("estimate", estimate)
     given = f"estimate has shape {estimate.shape}"
     if estimate.ndim == target.ndim - 1 and estimate.dtype.kind == "f":
         signal = as_waveform("estimate", estimate)
-        frames.check_signal("estimate", signal.shape[-1])
-        check_values("estimate", signal, growth=frames.growth)
-        options: FramingOptions = {**framing, "n_fft": frames.n_fft}
+        checked.check_signal("estimate", signal.shape[-1])
+        check_values("estimate", signal, growth=checked.growth)
+        options: FramingOptions = {**framing, "n_fft": checked.n_fft}
         estimate = stft(signal, **options)
-        given += f", whose STFT with hop_length={frames.hop_length} has {estimate.shape}"
+        given += f", whose STFT with hop_length={checked.hop_length} has {estimate.shape}"
     if estimate.shape != target.shape:
         advice = TRANSPOSE_ADVICE if estimate.shape[-2:] == target.shape[:-3:-1] else ""
         raise ValueError(f"{given}, but reference has shape {target.shape}{advice}")
-    return _relative_level(_magnitude("estimate", estimate) - target, target, frames.n_fft)
+    return _relative_level(_magnitude("estimate", estimate) - target, target, checked.n_fft)
 
 
 def inconsistency(spectrogram: ArrayLike, **framing: Unpack[FramingOptions]) -> Array:
@@ -80,15 +80,15 @@ def inconsistency(spectrogram: ArrayLike, **framing: Unpack[FramingOptions]) -> 
     from phasefast.reference._transform import analyze, synthesize
 
     spectra = as_spectrogram("spectrogram", spectrogram)
-    frames = Framing.of_spectrogram("spectrogram", spectra.shape, framing)
-    frames.check_invertible()
-    check_values("spectrogram", spectra, growth=8 * frames.growth)
-    if frames.pad_mode != "constant":  # the padding is then a part of the signal
-        frames = frames.with_options(center=False)
-    length = frames.shortest_length(spectra.shape[-1]) + frames.hop_length - 1
-    signal = synthesize(spectra.swapaxes(-1, -2), frames, length)
-    error = spectra - analyze(signal, frames).swapaxes(-1, -2)
-    return _relative_level(np.abs(error), np.abs(spectra), frames.n_fft)
+    checked = Framing.of_spectrogram("spectrogram", spectra.shape, framing)
+    checked.check_invertible()
+    check_values("spectrogram", spectra, growth=8 * checked.growth)
+    if checked.pad_mode != "constant":  # the padding is then a part of the signal
+        checked = checked.with_options(center=False)
+    length = checked.shortest_length(spectra.shape[-1]) + checked.hop_length - 1
+    signal = synthesize(spectra.swapaxes(-1, -2), checked, length)
+    error = spectra - analyze(signal, checked).swapaxes(-1, -2)
+    return _relative_level(np.abs(error), np.abs(spectra), checked.n_fft)
 
 
 def _magnitude(name: str, value: ArrayLike) -> Array:

@@ -83,10 +83,10 @@ def learn(
     count = as_integer("n_components", n_components, 1, MAX_COMPONENTS)
     n_iter = as_integer("n_iter", n_iter, 0)
     generator, callback = as_generator(rng), as_callback(callback)
-    frames = Framing.of(**framing)
-    options = options_of(frames)
+    checked = Framing.of(**framing)
+    options = options_of(checked)
     labels = [f"examples[{key!r}]" for key in names or range(len(given))]
-    waveforms = [_as_example(*pair, frames) for pair in zip(labels, given, strict=True)]
+    waveforms = [_as_example(*pair, checked) for pair in zip(labels, given, strict=True)]
 
     dictionaries = []
     for j, waveform in enumerate(waveforms):

@@ -65,13 +65,14 @@ class Model:
         )
         self.sample_rate, self.beta = as_sample_rate(sample_rate), as_beta(beta)
         self.names = as_names(names, len(self.dictionaries))
-        frames = Framing.of_spectrogram("dictionaries[0]", self.dictionaries[0].shape, framing)
-        self._framing = options_of(frames)
+        checked = Framing.of_spectrogram("dictionaries[0]", self.dictionaries[0].shape, framing)
+        self._framing = options_of(checked)
         for j, dictionary in enumerate(self.dictionaries):
             dictionary.flags.writeable = False
-            if len(dictionary) != frames.bins:
+            if len(dictionary) != checked.bins:
                 raise ValueError(
-                    f"dictionaries[{j}] has {len(dictionary)} bins, but the first has {frames.bins}"
+                    f"dictionaries[{j}] has {len(dictionary)} bins, but the first has "
+                    f"{checked.bins}"
                 )
 
     @property
@@ -207,11 +208,4 @@ def options_of(framing: Framing) -> FramingOptions:
     framing.check_invertible()
     window = framing.window.copy()
     window.flags.writeable = False
-    return FramingOptions(
-        n_fft=framing.n_fft,
-        hop_length=framing.hop_length,
-        win_length=framing.win_length,
-        window=window,
-        center=framing.center,
-        pad_mode=framing.pad_mode,
-    )
+    return {**framing.options, "window": window}

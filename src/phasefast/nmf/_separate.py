@@ -130,7 +130,7 @@ def separate(
         kind = type(model).__name__
         raise TypeError(f"model must be a Model, from pf.nmf.learn or pf.nmf.load, but is a {kind}")
     _check_options(method, then=then, sigma=sigma, kappa=kappa, tau=tau)
-    frames, callback = checked_framing(model, sample_rate, framing), as_callback(callback)
+    checked, callback = checked_framing(model, sample_rate, framing), as_callback(callback)
     default = N_ITER if method == "nmf" else N_COMPLEX_ITER
     n_iter = default if n_iter is None else as_integer("n_iter", n_iter, 0)
     unknown = as_integer("residual_components", residual_components, 1, MAX_COMPONENTS)
@@ -141,7 +141,7 @@ def separate(
             "that source and, as a second one, all that it leaves"
         )
     mixture = as_inexact("mixture", mixture)
-    spectra = _spectra_of(mixture, model, frames)
+    spectra = _spectra_of(mixture, model, checked)
     real = REAL[spectra.dtype]
     beta = {"nmf": model.beta, "complex": model.beta or 1, "complex-is": 0}[method]
     templates = Templates(model.dictionaries, beta, real, unknown, as_generator(rng))
@@ -152,11 +152,11 @@ def separate(
         fit, finish = templates, _as_separator(THEN if then is None else then)
     elif method == "complex":
         sigma = as_number("sigma", SIGMA if sigma is None else sigma, 0, _MAX_WEIGHT)
-        fit, finish = ComplexFit(templates, frames, None, sigma, N_ITER), wiener
+        fit, finish = ComplexFit(templates, checked, None, sigma, N_ITER), wiener
     else:
         kappa = as_number("kappa", KAPPA if kappa is None else kappa, 0, _MAX_KAPPA)
         tau = as_number("tau", TAU if tau is None else tau, 0, _MAX_WEIGHT)
-        fit = ComplexFit(templates, frames, AnisotropicSettings.of(kappa), tau, N_ITER)
+        fit = ComplexFit(templates, checked, AnisotropicSettings.of(kappa), tau, N_ITER)
         finish = partial(anisotropic_wiener, kappa=kappa)  # the last E step
 
     shape = (len(templates.sources), *spectra.shape)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from phasefast._phase.reconstruct import Settings, inversion_arguments
+from phasefast._phase.reconstruct import InversionSettings, inversion_arguments
 from phasefast._runtime.arrays import Array
 from phasefast._runtime.scalars import Callback, as_callback
 from phasefast._transform.framing import FramingOptions
@@ -38,7 +38,7 @@ def reconstruct(
     **framing: Unpack[FramingOptions],
 ) -> Array:
     """`phasefast.reconstruct` in numpy."""
-    settings = Settings.of(method, n_iter, beta, power, direction, step, momentum, rho)
+    settings = InversionSettings.of(method, n_iter, beta, power, direction, step, momentum, rho)
     callback = as_callback(callback)
     magnitude, frames, length = inversion_arguments(magnitude, framing, length)
     V = np.ascontiguousarray(magnitude.swapaxes(-1, -2))

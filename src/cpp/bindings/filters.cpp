@@ -1,6 +1,5 @@
-// The Wiener filters, PU-Iter, and the measures of a spectrogram that go with them.
+// The Wiener filters and PU-Iter.
 #include "bindings/separation.hpp"
-#include "phase/sinusoidal.hpp"
 #include "separation/pu_iter.hpp"
 #include "separation/wiener.hpp"
 
@@ -27,8 +26,10 @@ Onsets<T> as_onsets(const Separation<T>& problem, const ArrayList& marks, const 
   return onsets;
 }
 
+}  // namespace
+
 template <class T>
-void bind_separators(SeparationClass<T>& separation) {
+void bind_filters(SeparationClass<T>& separation) {
   using Bound = BoundSeparation<T>;
   separation.def("wiener", [](const Bound& self, int threads) {
     run_job(threads, [&](Job& job) { wiener(job, self.problem()); });
@@ -63,35 +64,7 @@ void bind_separators(SeparationClass<T>& separation) {
   });
 }
 
-template <class T>
-void bind_measures(py::module_& module) {
-  module.def("sinusoidal_agreement", [](const Framing<T>& framing, const py::array& stft,
-                                        const py::array& out, int threads) {
-    const auto spectrograms = as_strided_spectrograms<const std::complex<T>>(stft, framing.bins);
-    const auto agreements = as_span<double>(out);
-    require(std::ssize(agreements) == spectrograms.rows, "a result for each spectrogram");
-    run_job(threads,
-            [&](Job& job) { sinusoidal_agreement(job, framing, spectrograms, agreements); });
-  });
-
-  module.def("detect_onsets", [](const py::array& magnitude, const py::array& out, int threads) {
-    const auto magnitudes = as_strided_spectrograms<const T>(magnitude);
-    const auto onsets = as_signals<bool>(out);
-    require(onsets.rows == magnitudes.rows && onsets.length == magnitudes.frames,
-            "a mark for each frame");
-    run_job(threads, [&](Job& job) { detect_onsets(job, magnitudes, onsets); });
-  });
-}
-
-}  // namespace
-
-template <class T>
-void bind_phase_models(py::module_& module, SeparationClass<T>& separation) {
-  bind_separators<T>(separation);
-  bind_measures<T>(module);
-}
-
-template void bind_phase_models<float>(py::module_&, SeparationClass<float>&);
-template void bind_phase_models<double>(py::module_&, SeparationClass<double>&);
+template void bind_filters<float>(SeparationClass<float>&);
+template void bind_filters<double>(SeparationClass<double>&);
 
 }  // namespace phasefast
