@@ -3,6 +3,8 @@
 import inspect
 import pickle
 import warnings
+from functools import partial
+from unittest import mock
 
 import librosa
 import numpy as np
@@ -89,12 +91,16 @@ def test_time_stretch(dtype, served, rate):
     assert served == {"stft", "istft"}
 
 
-def test_mel_to_audio(served, monkeypatch):
-    monkeypatch.setattr(np.random, "default_rng", lambda _=None: np.random.RandomState(0))
+def test_mel_to_audio(served):
+    """It takes no seed, so one is bound to whichever `griffinlim` its module has."""
+    inverse = librosa.feature.inverse
     M = librosa.feature.melspectrogram(y=Y, n_fft=128, hop_length=32, n_mels=12)
-    assert_same_under_the_patch(
-        lambda: librosa.feature.inverse.mel_to_audio(M, n_fft=128, n_iter=4), 1e-4
-    )
+
+    def seeded():
+        with mock.patch.object(inverse, "griffinlim", partial(inverse.griffinlim, **{SEED: 0})):
+            return inverse.mel_to_audio(M, n_fft=128, n_iter=4)
+
+    assert_same_under_the_patch(seeded, 1e-4)
     assert served == {"griffinlim"}
 
 
