@@ -10,30 +10,35 @@ namespace phasefast {
 template <class Element>
 void gather_frames(Spectrograms<const Element> from, Index row, Index first, Index count,
                    Element* to, Index to_stride) noexcept {
+  // A complex64 moves as one 64-bit lane. A complex128 moves alone, in squares of a cache line.
+  using Lane = std::conditional_t<sizeof(Element) == sizeof(float), float, double>;
+  constexpr Index line = cache_line / sizeof(Element), ahead = 16;
+  constexpr Index L = sizeof(Element) == sizeof(Lane) ? lanes<Vec<Lane>> : line;
   const Element* source = from.frame(row, first);
   const Index bin_stride = from.bin_stride;
-  Index transposed_bins = 0;
-  if constexpr (sizeof(Element) <= sizeof(double)) {
-    // A complex64 moves as one 64-bit lane.
-    using Lane = std::conditional_t<sizeof(Element) == sizeof(float), float, double>;
-    constexpr Index L = lanes<Vec<Lane>>, ahead = 16;
-    if (from.frame_stride == 1 && count >= L) transposed_bins = from.bins / L * L;
-    for (Index k = 0; k < transposed_bins; k += L) {
-      for (Index next = k + ahead; next < std::min(k + ahead + L, from.bins); ++next) {
-        for (Index t = 0; t <= count; t += cache_line / Index{sizeof(Element)}) {
-          __builtin_prefetch(source + next * bin_stride + std::min(t, count - 1));
-        }
+  const Index transposed_bins = from.frame_stride == 1 && count >= L ? from.bins / L * L : 0;
+  for (Index k = 0; k < transposed_bins; k += L) {
+    for (Index next = k + ahead; next < std::min(k + ahead + L, from.bins); ++next) {
+      for (Index t = 0; t <= count; t += line) {
+        __builtin_prefetch(source + next * bin_stride + std::min(t, count - 1));
       }
-      for (Index block = 0; block < count; block += L) {
-        const Index t = std::min(block, count - L);
+    }
+    for (Index block = 0; block < count; block += L) {
+      const Index t = std::min(block, count - L);
+      const Element* corner = source + k * bin_stride + t;
+      const auto frame = [&](Index i) PF_LAMBDA { return to + (t + i) * to_stride + k; };
+      if constexpr (sizeof(Element) == sizeof(Lane)) {
         Vec<Lane> square[L];
         unroll<L>([&](auto i) PF_LAMBDA {
-          std::memcpy(&square[i].data, source + (k + i) * bin_stride + t, sizeof(Vec<Lane>));
+          std::memcpy(&square[i].data, corner + i * bin_stride, sizeof(Vec<Lane>));
         });
         transpose(square);
         unroll<L>([&](auto i) PF_LAMBDA {
-          std::memcpy(static_cast<void*>(to + (t + i) * to_stride + k), &square[i].data,
-                      sizeof(Vec<Lane>));
+          std::memcpy(static_cast<void*>(frame(i)), &square[i].data, sizeof(Vec<Lane>));
+        });
+      } else {
+        unroll<L * L>([&](auto i) PF_LAMBDA {
+          std::memcpy(frame(i / L) + i % L, corner + i % L * bin_stride + i / L, sizeof(Element));
         });
       }
     }
