@@ -211,3 +211,15 @@ def test_any_delta_and_a_mixture_far_below_its_magnitudes(isa, delta, level):
 def test_errors(options, error, message):
     with pytest.raises(error, match=message):
         pf.consistent_wiener(np.ones(100), np.ones((2, 9, 26)), **options)
+
+
+@pytest.mark.parametrize("residual", [False, True])
+@pytest.mark.parametrize("given", [np.abs, np.conj])
+@pytest.mark.parametrize("source_axis", [0, 1])
+def test_stfts_in_c_order_stay_in_it_with_the_same_values(isa, given, residual, source_axis):
+    S = pf.stft(noise(2, 3, 500), n_fft=64)
+    X, V = S.sum(0), given(S)
+    options = {"residual": residual, "source_axis": source_axis}
+    sources = pf.wiener(X.copy("C"), V.copy("C").swapaxes(0, source_axis), **options)
+    assert sources.swapaxes(0, source_axis).flags.c_contiguous
+    np.testing.assert_array_equal(sources, pf.wiener(X, V.swapaxes(0, source_axis), **options))

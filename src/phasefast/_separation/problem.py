@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -144,6 +144,19 @@ class Problem:
         plan = self.framing.plan(dtype)
         method(kernels[dtype].Separation(plan, mixture, given, self.residual, outputs))
         return self.deliver(sources)
+
+    def solve_bin_by_bin(self, method: Callable[[SeparationPlan], None]) -> Array:
+        """The same, for a kernel in which no bin depends on its place or on another.
+
+        STFTs in C order then need no transposing: any run of their bins can pass for a frame.
+        """
+        arrays = self.mixture, *self.given
+        if not (self.is_stft and all(array.flags.c_contiguous for array in arrays)):
+            return self.solve(method)
+        *leading, bins, frames = self.mixture.shape
+        mixture, *given = (a.reshape(*leading, frames, bins).swapaxes(-1, -2) for a in arrays)
+        runs = replace(self, mixture=mixture, given=given).solve(method)
+        return runs.swapaxes(-1, -2).reshape(runs.shape)
 
     def deliver(self, sources: Array) -> Array:
         """Undoes the padding, and puts the sources on the caller's axis."""

@@ -55,7 +55,7 @@ def wiener(
     True
     """
     problem = Problem.of(mixture, magnitudes, residual, source_axis, framing)
-    return problem.solve(lambda plan: plan.wiener(get_num_threads()))
+    return problem.solve_bin_by_bin(lambda plan: plan.wiener(get_num_threads()))
 
 
 def anisotropic_wiener(
