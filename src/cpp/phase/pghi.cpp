@@ -4,6 +4,7 @@
 
 #include "phase/flood.hpp"
 #include "phase/phasor.hpp"
+#include "runtime/relay.hpp"
 
 namespace phasefast {
 namespace {
@@ -60,26 +61,30 @@ class PhaseIntegrator {
     }
   }
 
-  /// Each tile starts from the last frame of the one before.
-  void run(Job& job, Index row, Spectrograms<T> phases) {
-    for (Index first = 0;; first += tile_ - 1) {
-      job.checkpoint();
-      const Index count = std::min(tile_, magnitudes_.frames - first);
-      read(row, first, count);
-      differentiate(count);
-      integrate(count, first > 0);
-      for (Index i = first > 0; i < count; ++i) write(i, phases.frame(row, first + i));
-      if (first + count == magnitudes_.frames) return;
-      for (Index k = 0; k < bins_; k += lanes<V>) {
-        store(&turns_[cell(0) + k], wrapped(load(&turns_[cell(count - 1) + k])));
-      }
-    }
-  }
-
- private:
   /// Longer tiles are slower, and no more accurate.
   static Index tile_frames(Index bins) noexcept { return std::max<Index>((1 << 14) / bins, 32); }
 
+  /// Each tile starts from the last frame of the one before, so a part is of the steps from frame
+  /// to frame. The order of the walk needs no phases, and is found before the part's turn.
+  void run(Relay<T>& relay, RowParts::Part steps, Spectrograms<T> phases) {
+    const Index first = steps.begin, count = std::min(tile_, magnitudes_.frames - first);
+    const Range tile{cell(0), cell(count)};
+    read(steps.row, first, count);
+    differentiate(count);
+    const Index seed = first > 0 ? tile.begin : flood_.loudest(tile);
+    const Range seeds{seed, seed + (first > 0 ? bins_ : 1)};
+    const std::span<const Flood::Entry> order = flood_.run(tile, seeds);
+    relay.take_turn(steps, [&](T* latest) {
+      std::copy_n(latest, seeds.size(), &turns_[seed]);
+      integrate(seeds, order);
+      for (Index k = 0; k < bins_; k += lanes<V>) {
+        store(latest + k, wrapped(load(&turns_[cell(count - 1) + k])));
+      }
+    });
+    for (Index i = first > 0; i < count; ++i) write(i, phases.frame(steps.row, first + i));
+  }
+
+ private:
   /// The first cell of the tile's frame `i`. A border of cells with no grade lies all around.
   Index cell(Index i) const noexcept { return (i + 2) * stride_; }
   Index cells() const noexcept { return cell(tile_ + 2); }
@@ -138,23 +143,17 @@ class PhaseIntegrator {
 
   /// Gives each cell, in the flood's order, the mean of what its finished neighbours predict,
   /// weighted by their magnitudes.
-  void integrate(Index count, bool continued) noexcept {
+  void integrate(Range seeds, std::span<const Flood::Entry> order) noexcept {
     const Index stride = stride_;
     const T *roots = roots_.data(), *in_time = &slopes_[0], *in_bins = &slopes_[cells()];
     T *turns = turns_.data(), *weights = weights_.data();
-    Range seeds{cell(0), cell(0) + bins_};
-    if (!continued) {
-      const Index loudest = flood_.loudest({cell(0), cell(count)});
-      seeds = {loudest, loudest + 1};
-      turns[loudest] = 0;
-    }
     weights_.clear();
     for (Index c = seeds.begin; c < seeds.end; ++c) weights[c] = roots[c] * roots[c];
 
     const Index offsets[] = {-stride, -1, stride, 1};
     const Index slope_offsets[] = {-stride, cells() - 1, 0, cells()};
     constexpr T signs[] = {1, 1, -1, -1};
-    for (const Flood::Entry entry : flood_.run({cell(0), cell(count)}, seeds)) {
+    for (const Flood::Entry entry : order) {
       const Index c = Flood::cell_of(entry), from = Flood::origin_of(entry);
       const T first = turns[c + offsets[from]] + signs[from] * in_time[c + slope_offsets[from]];
       T sum = 0, total = 0;
@@ -198,9 +197,12 @@ template <class T>
 void pghi(Job& job, const Framing<T>& framing, Spectrograms<const T> magnitudes,
           Spectrograms<T> phases) {
   const double transforms = 6.0 * double(magnitudes.rows) * double(magnitudes.frames);
-  job.run(job.threads_for(transforms * double(framing.n_fft)), magnitudes.rows, [&](Tasks& rows) {
+  const Index steps = std::max<Index>(magnitudes.frames - 1, 1);
+  const Index steps_per_tile = PhaseIntegrator<T>::tile_frames(framing.bins) - 1;
+  Relay<T> relay(job, {magnitudes.rows, steps, steps_per_tile}, framing.bins);
+  job.run(relay.threads_for(transforms * double(framing.n_fft)), relay.count(), [&](Tasks& tasks) {
     PhaseIntegrator<T> integrator(framing, magnitudes);
-    while (const auto row = rows.next()) integrator.run(job, *row, phases);
+    while (const auto task = tasks.next()) integrator.run(relay, relay[*task], phases);
   });
 }
 

@@ -5,7 +5,7 @@
 #include "phase/onset.hpp"
 #include "phase/phasor.hpp"
 #include "phase/sinusoidal_model.hpp"
-#include "runtime/row_parts.hpp"
+#include "runtime/relay.hpp"
 #include "transform/frame_reader.hpp"
 
 namespace phasefast {
@@ -22,6 +22,24 @@ void centred_phase(const Framing<T>& framing, T* turns) noexcept {
     turns[k] = -T(delay) / T(period);
     delay += half_samples - (delay + half_samples >= period ? period : 0);
   }
+}
+
+/// Moves the `latest` phases on, in turns, and writes them in `radians`. With `keep_given`, what is
+/// there already and is not NaN holds instead.
+template <class T>
+void advance(T* latest, const T* advances, Index bins, bool keep_given, T* radians) noexcept {
+  using V = Vec<T>;
+  for_each_vector<T>(bins, [&](Index k, Index n) PF_LAMBDA {
+    V turns = wrapped(load(latest + k) + load(advances + k));
+    V angles = turns * radians_per_turn<T>;
+    if (keep_given) {
+      const V given = load(radians + k, n);
+      angles = select(isnan(given), angles, given);
+      turns = select(isnan(given), turns, wrapped(given / radians_per_turn<T>));
+    }
+    store(latest + k, turns);
+    store(radians + k, angles, n);
+  });
 }
 
 /// Compares each frame's phases with those that the model predicts from the frame before.
@@ -102,31 +120,27 @@ void sinusoidal_frequencies(Job& job, const Framing<T>& framing, Spectrograms<co
 template <class T>
 void sinusoidal_phase(Job& job, const Framing<T>& framing, Spectrograms<const T> magnitudes,
                       Spectrograms<T> phases, bool keep_given) {
-  using V = Vec<T>;
-  const int threads = job.threads_for(double(magnitudes.rows) * magnitudes.frames * framing.n_fft);
-  job.run(threads, magnitudes.rows, [&](Tasks& rows) {
+  const Index frames = magnitudes.frames, bins = framing.bins;
+  const Index tile = std::min(frames_per_tile<T>(bins), frames);
+  Relay<T> relay(job, {magnitudes.rows, frames, tile}, bins);
+  const int threads = relay.threads_for(double(magnitudes.rows) * frames * framing.n_fft);
+  job.run(threads, relay.count(), [&](Tasks& tasks) {
     FrameReader<T> reader(magnitudes);
     SinusoidalModel<T> model(framing.n_fft, framing.hop_length);
-    Buffer<T> start(padded<T>(framing.bins)), state(padded<T>(framing.bins));
-    centred_phase(framing, start.data());
-    while (const auto row = rows.next()) {
-      state.clear();
-      for (Index t = 0; t < magnitudes.frames; ++t) {
-        if (t % frames_per_task == 0) job.checkpoint();
-        const T* advances = t == 0 ? start.data() : model.advances(reader(*row, t));
-        T *latest = state.data(), *frame = phases.frame(*row, t);
-        for_each_vector<T>(framing.bins, [&](Index k, Index n) PF_LAMBDA {
-          V turns = wrapped(load(latest + k) + load(advances + k));
-          V radians = turns * radians_per_turn<T>;
-          if (keep_given) {
-            const V given = load(frame + k, n);
-            radians = select(isnan(given), radians, given);
-            turns = select(isnan(given), turns, wrapped(given / radians_per_turn<T>));
-          }
-          store(latest + k, turns);
-          store(frame + k, radians, n);
-        });
+    Rows<T> advances(tile, bins);
+    while (const auto task = tasks.next()) {
+      const auto part = relay[*task];
+      for (Index t = part.begin; t < part.end; ++t) {
+        const T* frame = reader(part.row, t);
+        t == 0 ? centred_phase(framing, advances[0])
+               : void(std::copy_n(model.advances(frame), bins, advances[t - part.begin]));
+        prefetch(phases.frame(part.row, t), 0, bins);
       }
+      relay.take_turn(part, [&](T* latest) {
+        for (Index t = part.begin; t < part.end; ++t) {
+          advance(latest, advances[t - part.begin], bins, keep_given, phases.frame(part.row, t));
+        }
+      });
     }
   });
 }
@@ -166,15 +180,17 @@ template <class T>
 void detect_onsets(Job& job, Spectrograms<const T> magnitudes, Signals<bool> onsets) {
   const Index bins = magnitudes.bins;
   const int threads = job.threads_for(double(magnitudes.rows) * magnitudes.frames * bins);
-  job.run(threads, magnitudes.rows, [&](Tasks& rows) {
+  const RowParts parts{magnitudes.rows, magnitudes.frames, 8 * frames_per_task};
+  job.run(threads, parts.count(), [&](Tasks& tasks) {
     FrameReader<T> reader(magnitudes);
     Buffer<T> before(padded<T>(bins));
-    while (const auto row = rows.next()) {
+    while (const auto task = tasks.next()) {
+      const auto [row, first, end] = parts[*task];
       before.clear();
-      for (Index t = 0; t < magnitudes.frames; ++t) {
-        if (t % frames_per_task == 0) job.checkpoint();
-        const T* frame = reader(*row, t);
-        onsets[*row][t] = is_onset(before.data(), frame, bins);
+      if (first > 0) std::copy_n(reader(row, first - 1), bins, before.data());
+      for (Index t = first; t < end; ++t) {
+        const T* frame = reader(row, t);
+        onsets[row][t] = is_onset(before.data(), frame, bins);
         std::copy_n(frame, bins, before.data());
       }
     }
