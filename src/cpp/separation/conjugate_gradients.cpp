@@ -32,12 +32,15 @@ template <class T>
 template <class Body>
 std::vector<double> ConjugateGradients<T>::sum_over_parts(Job& job, const Body& body) {
   const Index rows = std::ssize(rows_);
-  const RowParts parts{rows, stride_, 1 << 12};  // still in the cache when `body` reads it again
+  constexpr Index piece = 1 << 12;  // still in the cache when `body` reads it again
+  const RowParts parts{rows, stride_, 32 * piece};
   std::vector<double> terms(parts.count()), sums(rows);
   job.run(job.threads_for(double(rows) * length_ * stored_), parts.count(), [&](Tasks& tasks) {
     while (const auto task = tasks.next()) {
       const auto [row, begin, end] = parts[*task];
-      terms[*task] = body(row, Range{begin, end});
+      for (Index i = begin; i < end; i += piece) {
+        terms[*task] += body(row, Range{i, std::min(i + piece, end)});
+      }
     }
   });
   for (Index i = 0; i < parts.count(); ++i) sums[parts[i].row] += terms[i];
