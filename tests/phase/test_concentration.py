@@ -73,3 +73,8 @@ def test_onsets_are_rises_and_new_notes_but_not_decays(isa, level):
     V = np.zeros((40, 8), "float32")
     V[3, 1:5], V[37, 5:7] = [1, 1.5, 0.1, 1], [0.1, 0.1]
     assert np.flatnonzero(pf.detect_onsets(V * np.float32(level))).tolist() == [1, 4, 5]
+
+
+def test_onsets_of_a_long_signal_agree_with_the_reference(isa):
+    V = np.abs(noise(2, 9, 5000)) ** 4
+    np.testing.assert_array_equal(pf.detect_onsets(V), pf.reference.detect_onsets(V))

@@ -22,9 +22,9 @@ PF_INLINE void radix_pass(Index span, const std::complex<Scalar<V>>* twiddles, C
 
 template <Direction D, class Pass, class V>
 PF_INLINE void run_pass(const Pass& pass, Complex<V>* data, Index size) noexcept {
-  if (pass.radix == 4) return radix_pass<D, 4>(pass.span, pass.twiddles.data(), data, size);
-  if (pass.radix == 5) return radix_pass<D, 5>(pass.span, pass.twiddles.data(), data, size);
-  radix_pass<D, 3>(pass.span, pass.twiddles.data(), data, size);
+  Sizes<4, 5, 3>::with(pass.radix, [&](auto radix) PF_LAMBDA {
+    radix_pass<D, radix>(pass.stride, pass.twiddles.data(), data, size);
+  });
 }
 
 }  // namespace
@@ -56,14 +56,7 @@ SmoothFft<T>::SmoothFft(Index size) : size_(size) {
       pass.twiddles.insert(pass.twiddles.end(), powers + 1, powers + pass.radix);
     }
   }
-  // A leaf's place has the digits of its first input's number, reversed.
-  for (Index i = 0; i < size / leaf_; ++i) {
-    Index start = 0, rest = i;
-    for (auto pass = passes_.rbegin(); pass != passes_.rend(); rest /= (pass++)->radix) {
-      start += rest % pass->radix * pass->span;
-    }
-    leaf_starts_.push_back(start);
-  }
+  leaf_starts_ = leaf_places(passes_);
 }
 
 template <class T>

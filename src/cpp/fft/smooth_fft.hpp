@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "fft/factors.hpp"
 #include "fft/small_dft.hpp"
 
 namespace phasefast {
@@ -16,6 +17,7 @@ namespace phasefast {
 template <class T>
 class SmoothFft {
   using V = Vec<T>;
+  using Leaves = Sizes<8, 4, 5, 3, 2>;
 
  public:
   /// The size of the leaves, then the radix of each pass. Empty if the size is not supported.
@@ -26,7 +28,7 @@ class SmoothFft {
   /// Leaves the DFT of `read(0)`, `read(1)`, ... in `data`.
   template <class Read>
   PF_INLINE void forward(const Read& read, Complex<V>* data) const noexcept {
-    with_leaf([&](auto leaf) PF_LAMBDA {
+    Leaves::with(leaf_, [&](auto leaf) PF_LAMBDA {
       const Index count = std::ssize(leaf_starts_), *starts = leaf_starts_.data();
       for (Index i = 0; i < count; ++i) {
         Complex<V> z[leaf], *to = data + starts[i];
@@ -41,7 +43,7 @@ class SmoothFft {
   template <class Write>
   PF_INLINE void backward(Complex<V>* data, const Write& write) const noexcept {
     split(data);
-    with_leaf([&](auto leaf) PF_LAMBDA {
+    Leaves::with(leaf_, [&](auto leaf) PF_LAMBDA {
       const Index count = std::ssize(leaf_starts_), *starts = leaf_starts_.data();
       for (Index i = 0; i < count; ++i) {
         const Complex<V>* from = data + starts[i];
@@ -53,20 +55,11 @@ class SmoothFft {
   }
 
  private:
-  /// Joins transforms of `span` points, `radix` at a time.
+  /// Joins transforms of `stride` points, `radix` at a time.
   struct Pass {
-    Index radix, span;
+    Index radix, stride;
     std::vector<std::complex<T>> twiddles;
   };
-
-  template <class Body>
-  PF_INLINE void with_leaf(const Body& body) const noexcept {
-    if (leaf_ == 8) return body(constant<8>);
-    if (leaf_ == 4) return body(constant<4>);
-    if (leaf_ == 5) return body(constant<5>);
-    if (leaf_ == 3) return body(constant<3>);
-    body(constant<2>);
-  }
 
   void join(Complex<V>* data) const noexcept;
   void split(Complex<V>* data) const noexcept;
