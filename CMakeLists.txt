@@ -53,6 +53,9 @@ else()
   set(all_instruction_sets baseline)
 endif()
 set(PHASEFAST_ISAS "${all_instruction_sets}" CACHE STRING "The instruction sets to build")
+if(NOT "baseline" IN_LIST PHASEFAST_ISAS)
+  message(FATAL_ERROR "PHASEFAST_ISAS must include baseline, which asks the processor for the rest")
+endif()
 
 add_compile_options(-Wall -Wextra -ffp-contract=fast -fno-math-errno)
 # In a unity build GCC takes each source for a header, where anonymous namespaces would be a hazard.
