@@ -20,7 +20,8 @@ import numpy as np
 from phasefast._phase.griffinlim import griffinlim
 from phasefast._runtime.arrays import REAL, Array
 from phasefast._transform.framing import Framing, FramingOptions
-from phasefast._transform.stft import inverse_framing, istft, stft
+from phasefast._transform.lengths import inverse_framing
+from phasefast._transform.stft import istft, stft
 
 Function = Callable[..., Array]
 

@@ -23,7 +23,7 @@ from phasefast._runtime.scalars import (
 )
 from phasefast._runtime.threads import get_num_threads
 from phasefast._transform.framing import Framing, FramingOptions, PadMode
-from phasefast._transform.stft import inverse_framing
+from phasefast._transform.lengths import iteration_framing
 from phasefast._transform.windows import Window
 
 
@@ -149,24 +149,6 @@ class GriffinLimTask:
         return GriffinLimTask(
             magnitude, phase, framing, n_iter, momentum, as_callback(callback), output
         )
-
-
-def iteration_framing(
-    name: str, shape: tuple[int, ...], options: FramingOptions, length: int | None
-) -> tuple[Framing, int]:
-    """As `inverse_framing`, for a signal that is to be analysed into the same frames again."""
-    framing, length = inverse_framing(name, shape, options, length)
-    if callable(framing.pad_mode):
-        raise ValueError("pad_mode must be the name of a mode here, but is a function")
-    frames = shape[-1]
-    if frames > 1 and framing.frame_count(length) != frames:
-        shortest = framing.shortest_length(frames)
-        raise ValueError(
-            f"length={length} gives {framing.frame_count(length)} frames with hop_length="
-            f"{framing.hop_length}, but {name} has {frames}; use a length from {shortest} to "
-            f"{shortest + framing.hop_length - 1}"
-        )
-    return framing, length
 
 
 def _generator(rng: Seed, random_state: Seed) -> np.random.Generator | np.random.RandomState:

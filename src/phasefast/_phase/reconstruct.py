@@ -10,13 +10,13 @@ from numpy.typing import ArrayLike
 
 from phasefast._core import kernels
 from phasefast._phase.divergence import Descent
-from phasefast._phase.griffinlim import iteration_framing
 from phasefast._runtime.arrays import Array, as_magnitude, check_values
 from phasefast._runtime.layout import contiguous_frames, empty_spectrogram, signal_rows
 from phasefast._runtime.limits import check_result
 from phasefast._runtime.scalars import Callback, as_callback, as_choice, as_integer, as_number
 from phasefast._runtime.threads import get_num_threads
 from phasefast._transform.framing import Framing, FramingOptions
+from phasefast._transform.lengths import iteration_framing
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack

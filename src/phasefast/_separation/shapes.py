@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from phasefast._transform.framing import TRANSPOSE_ADVICE, Framing, FramingOptions
+from phasefast._transform.lengths import fits_transposed
 
 
 def _shapes(mixture: tuple[int, ...], source: tuple[int, ...], count: int) -> str:
@@ -53,19 +54,17 @@ def _framing_that_fits(
     length: int, source: tuple[int, ...], framing: Framing, options: FramingOptions
 ) -> str:
     """Advice on the likeliest reason why a spectrogram has other frames than its signal."""
-    bins, frames = source[-2:]
+    frames = source[-1]
     n_fft, hop_length, center = framing.n_fft, framing.hop_length, framing.center
 
     def span(n_fft: int, center: bool) -> int:
         """From the start of the first frame to the last place where one could start."""
         return length - (n_fft % 2 if center else n_fft)
 
-    if options.get("n_fft") is None:
-        swapped_hop = options.get("hop_length") or max((frames - 1) // 2, 1)
-        if 1 + span(2 * (frames - 1), center) // swapped_hop == bins:
-            return TRANSPOSE_ADVICE
-        if 1 + span(n_fft + 1, center) // hop_length == frames:
-            return f"; was it computed with n_fft={n_fft + 1}? An odd size must be given"
+    if fits_transposed(source, length, center, options):
+        return TRANSPOSE_ADVICE
+    if options.get("n_fft") is None and 1 + span(n_fft + 1, center) // hop_length == frames:
+        return f"; was it computed with n_fft={n_fft + 1}? An odd size must be given"
     if 1 + span(n_fft, not center) // hop_length == frames:
         return f"; was it computed with center={not center}?"
     # The hops that give this many frames; the one with the most factors of 2 is the likeliest.

@@ -181,7 +181,9 @@ def rotate_arguments(
         angles = np.empty(math.prod(leading))
         angles.fill(theta)
     else:
-        angles = _as_angles(theta, leading)
+        angles = as_radians(theta)
+        check_angle_shape(angles.shape, leading)
+        angles = angles + np.zeros(leading)
         leading = angles.shape
         if leading != signal.shape[:-1]:
             signal = np.broadcast_to(signal, (*leading, length))
@@ -189,14 +191,13 @@ def rotate_arguments(
     return signal.astype(output.work_dtype, copy=False), angles.ravel(), axis, output
 
 
-def _as_angles(theta: ArrayLike, leading: tuple[int, ...]) -> Array:
+def as_radians(theta: ArrayLike) -> Array:
     angles = as_array("theta", theta)
     if angles.dtype.kind not in "iuf":
         raise TypeError(f"theta must be real, in radians, but has dtype {angles.dtype}")
     if not np.isfinite(angles).all():
         raise bad_values("theta", angles)
-    check_angle_shape(angles.shape, leading)
-    return angles + np.zeros(leading)
+    return angles
 
 
 def check_angle_shape(shape: tuple[int, ...], leading: tuple[int, ...]) -> None:

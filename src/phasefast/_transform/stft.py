@@ -16,9 +16,9 @@ from phasefast._runtime.arrays import (
 )
 from phasefast._runtime.layout import signal_rows, spectrogram_rows
 from phasefast._runtime.output import Output
-from phasefast._runtime.scalars import as_integer
 from phasefast._runtime.threads import get_num_threads
-from phasefast._transform.framing import TRANSPOSE_ADVICE, Framing, FramingOptions, PadMode
+from phasefast._transform.framing import Framing, FramingOptions, PadMode
+from phasefast._transform.lengths import inverse_framing
 from phasefast._transform.windows import Window
 
 
@@ -152,30 +152,3 @@ def istft_arguments(
         check_values("stft_matrix", spectra)
         spectra = spectra[..., :needed]
     return spectra.astype(COMPLEX[output.work_dtype], copy=False), framing, output
-
-
-def inverse_framing(
-    name: str, shape: tuple[int, ...], options: FramingOptions, length: int | None
-) -> tuple[Framing, int]:
-    """The framing and the length of the signal that a spectrogram of this shape is to become."""
-    framing = Framing.of_spectrogram(name, shape, options)
-    bins, frames = shape[-2:]
-    if length is None:
-        length = framing.shortest_length(frames)
-    else:
-        length = as_integer("length", length, 0)
-        if options.get("n_fft") is None and framing.frame_count(length) != frames:
-            hop_length = options.get("hop_length") or max((frames - 1) // 2, 1)
-            covered = length if framing.center else length - 2 * (frames - 1)
-            # With so few frames, the counts could agree by chance.
-            if frames > 8 and 1 + covered // hop_length == bins:
-                raise ValueError(
-                    f"{name} has shape {shape}, so {frames} frames, but length={length} "
-                    f"takes {framing.frame_count(length)}{TRANSPOSE_ADVICE}"
-                )
-    if frames > 1:
-        fits_transposed = framing.n_fft < framing.hop_length < 2 * (frames - 1)
-        framing.check_invertible(TRANSPOSE_ADVICE if fits_transposed else "")
-    elif framing.hop_length > framing.win_length:
-        framing = framing.with_options(hop_length=framing.win_length)  # one frame has no hop
-    return framing, length

@@ -14,7 +14,7 @@ from phasefast._runtime.threads import get_num_threads
 OFFSET = 1e-14
 
 #: No factor falls below this unless it starts at zero. Products of two are never subnormal, which
-#: would slow BLAS down many times.
+#: would slow the matrix products down many times.
 FLOOR = 1e-18
 
 #: The values that go through a product, a kernel and another product while they are in the cache.

@@ -11,10 +11,11 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 from torch.autograd.forward_ad import unpack_dual
 
-from phasefast._runtime.arrays import Array, as_array, bad_values
+from phasefast._runtime.arrays import Array, bad_values
 from phasefast._runtime.scalars import as_axis
 from phasefast._transform.rotation import (
     LAST_AXIS,
+    as_radians,
     check_angle_shape,
     rotate_into,
     rotation_gradient,
@@ -62,16 +63,13 @@ def _broadcast(x: Tensor, theta: Tensor | ArrayLike) -> tuple[Tensor, Angle]:
     if isinstance(theta, float) and math.isfinite(theta):
         return x, theta
     if not isinstance(theta, Tensor):
-        angles = as_array("theta", theta)
-        if angles.dtype.kind not in "iuf":
-            raise TypeError(f"theta must be real, in radians, but has dtype {angles.dtype}")
-        theta = torch.from_numpy(angles.astype(np.float64))
+        theta = torch.from_numpy(as_radians(theta).astype(np.float64))
     if theta.is_complex() or theta.dtype == torch.bool:
         raise TypeError(f"theta must be real, in radians, but has dtype {theta.dtype}")
     if theta.dtype != torch.float64:
         theta = theta.to(x.dtype)
-    if is_readable(theta) and not np.isfinite(angles := values_of(theta)).all():
-        raise bad_values("theta", angles)
+    if is_readable(theta):
+        as_radians(values_of(theta))
     check_angle_shape(tuple(theta.shape), tuple(x.shape[:-1]))
     if any(a != b and b == 1 for a, b in zip(theta.shape, x.shape, strict=False)):
         x = x.expand(*(a if b == 1 else b for a, b in zip(theta.shape, x.shape, strict=False)), -1)

@@ -1,0 +1,60 @@
+"""The length of the signal that a spectrogram is to become, and whether it fits the frames."""
+
+from __future__ import annotations
+
+from phasefast._runtime.scalars import as_integer
+from phasefast._transform.framing import TRANSPOSE_ADVICE, Framing, FramingOptions
+
+
+def inverse_framing(
+    name: str, shape: tuple[int, ...], options: FramingOptions, length: int | None
+) -> tuple[Framing, int]:
+    """The framing and the length of the signal that a spectrogram of this shape is to become."""
+    framing = Framing.of_spectrogram(name, shape, options)
+    frames = shape[-1]
+    if length is None:
+        length = framing.shortest_length(frames)
+    else:
+        length = as_integer("length", length, 0)
+        # With a few frames, the counts could agree by chance.
+        misfits = frames > 8 and framing.frame_count(length) != frames
+        if misfits and fits_transposed(shape, length, framing.center, options):
+            raise ValueError(
+                f"{name} has shape {shape}, so {frames} frames, but length={length} "
+                f"takes {framing.frame_count(length)}{TRANSPOSE_ADVICE}"
+            )
+    if frames > 1:
+        looks_transposed = framing.n_fft < framing.hop_length < 2 * (frames - 1)
+        framing.check_invertible(TRANSPOSE_ADVICE if looks_transposed else "")
+    elif framing.hop_length > framing.win_length:
+        framing = framing.with_options(hop_length=framing.win_length)  # one frame has no hop
+    return framing, length
+
+
+def iteration_framing(
+    name: str, shape: tuple[int, ...], options: FramingOptions, length: int | None
+) -> tuple[Framing, int]:
+    """As `inverse_framing`, for a signal that is to be analysed into the same frames again."""
+    framing, length = inverse_framing(name, shape, options, length)
+    if callable(framing.pad_mode):
+        raise ValueError("pad_mode must be the name of a mode here, but is a function")
+    frames = shape[-1]
+    if frames > 1 and framing.frame_count(length) != frames:
+        shortest = framing.shortest_length(frames)
+        raise ValueError(
+            f"length={length} gives {framing.frame_count(length)} frames with hop_length="
+            f"{framing.hop_length}, but {name} has {frames}; use a length from {shortest} to "
+            f"{shortest + framing.hop_length - 1}"
+        )
+    return framing, length
+
+
+def fits_transposed(
+    shape: tuple[int, ...], length: int, center: bool, options: FramingOptions
+) -> bool:
+    """Whether a signal of `length` samples has this spectrogram, were its last axes swapped."""
+    frames, bins = shape[-2:]
+    n_fft = 2 * (bins - 1)
+    hop_length = options.get("hop_length") or max(n_fft // 4, 1)
+    covered = length if center else length - n_fft
+    return options.get("n_fft") is None and 1 + covered // hop_length == frames
