@@ -37,8 +37,9 @@ struct Complex {
   PF_INLINE friend Complex times_conj(Complex a, Complex b) noexcept {
     return {a.re * b.re + a.im * b.im, a.im * b.re - a.re * b.im};
   }
-  /// The squared length.
-  PF_INLINE friend V norm(Complex a) noexcept { return a.re * a.re + a.im * a.im; }
+  /// The squared length. Left to itself, a compiler may fuse either product, and round two calls on
+  /// one value differently.
+  PF_INLINE friend V norm(Complex a) noexcept { return xsimd::fma(a.re, a.re, a.im * a.im); }
 };
 
 template <class V>
