@@ -41,7 +41,8 @@ def test_notes_rank_above_noise():
 
 @pytest.mark.parametrize("framing", [{"n_fft": 64}, {"n_fft": 75, "hop_length": 30}])
 def test_against_the_reference_in_any_order_and_at_any_level(isa, dtype, framing):
-    signals = (voices(6) + 0.01 * noise(6, 16000)).astype(dtype).reshape(2, 3, -1)
+    # With seed 0, the border between two peaks is 3e-8 from a bin, which may then follow either.
+    signals = (voices(6) + 0.01 * noise(6, 16000, seed=1)).astype(dtype).reshape(2, 3, -1)
     signals[..., 3000:4000] = 0
     S = pf.stft(signals, **framing)
     found = pf.phase_concentration(S, **framing)
