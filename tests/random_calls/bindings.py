@@ -171,7 +171,7 @@ def nmf(draw):
             H, W = (
                 draw.rows(s, draw.real, signed=False) for s in [(f.count, count), (count, f.bins)]
             )
-            settings = draw.randint(0, count), draw.randint(0, 2), 1e-9, 1e-12, draw.randint(0, 2)
+            settings = draw.randint(0, count), draw.randint(0, 2), 1e-9, 1e-12, draw.iterations()
             f.run("nmf_fit", matrix(), H, W, *settings)
         case 2:
             f.run("nmf_links", f.plan, f.magnitudes(), matrix(), pair())
