@@ -6,6 +6,7 @@ Any other arguments go to pytest, such as --grid=full, --seed=1 or -k stft.
 from __future__ import annotations
 
 import json
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -183,7 +184,7 @@ def main(folder: Path, arguments: tuple[str, ...], stream_seconds: float) -> Non
     by_call = races(timings)
     streams = realtime.deadline_table(seconds=stream_seconds)
     text = TEXT.format(
-        command=" ".join(["python benchmarks/speed.py", folder.name, *arguments]),
+        command=shlex.join(["python", "benchmarks/speed.py", folder.name, *arguments]),
         cpu="{brand_raw} (family {family})".format_map({"family": "unknown"} | machine["cpu"]),
         cores=machine["cpu"]["count"],
         version=pf.__version__,

@@ -38,7 +38,8 @@ def draw(by_call: dict[str, list[Race]], path: Path) -> None:
     cases.set(title="Each case", yticks=rows, yticklabels=raced, xscale="log")
     cases.invert_yaxis()
 
-    variants = [name for name in next(iter(raced.values()))[0].ours if name != "float64"]
+    timed = dict.fromkeys(name for races in raced.values() for name in races[0].ours)
+    variants = [name for name in timed if name != "float64"]
     for variant, marker in zip(variants, "Dos^v", strict=False):
         means.plot(mean_ratios(variant), rows, marker, fillstyle="none", label=variant)
     means.set(title="The mean, by instruction set and threads")
