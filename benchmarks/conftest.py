@@ -22,7 +22,7 @@ TIMINGS: list[Timing] = []
 #: How long to go on timing one contender on one case.
 SECONDS = 0.1
 
-#: A call that takes longer is timed once, unless it is the first of its kind and may be compiling.
+#: A call that takes longer is timed only twice. Its first run may compile, or touch new memory.
 LONG_SECONDS = 0.5
 
 
@@ -96,14 +96,12 @@ def race(benchmark, contender: str, variant: str, dtype: str) -> Callable[..., N
         if benchmark.disabled:
             return
         stats = benchmark.stats.stats
-        warm = any(t.call == call and t.contender == contender for t in TIMINGS)
-        if stats.data[0] < LONG_SECONDS or not warm:
-            rounds = []
-            while sum(rounds) < SECONDS or (len(rounds) < 3 and sum(rounds) < LONG_SECONDS):
-                start = time.perf_counter()
-                function()
-                rounds.append(time.perf_counter() - start)
-            stats.data[:] = rounds
+        rounds = []
+        while sum(rounds) < SECONDS or (len(rounds) < 3 and sum(rounds) < LONG_SECONDS):
+            start = time.perf_counter()
+            function()
+            rounds.append(time.perf_counter() - start)
+        stats.data.extend(rounds)
         timing = Timing(call, str(case), contender, variant, min(stats.data), memory.bytes)
         benchmark.extra_info.update(timing._asdict())
         TIMINGS.append(timing)
