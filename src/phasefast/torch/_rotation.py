@@ -64,12 +64,12 @@ def _broadcast(x: Tensor, theta: Tensor | ArrayLike) -> tuple[Tensor, Angle]:
         return x, theta
     if not isinstance(theta, Tensor):
         theta = torch.from_numpy(as_radians(theta).astype(np.float64))
-    if theta.is_complex() or theta.dtype == torch.bool:
+    elif theta.is_complex() or theta.dtype == torch.bool:
         raise TypeError(f"theta must be real, in radians, but has dtype {theta.dtype}")
-    if theta.dtype != torch.float64:
-        theta = theta.to(x.dtype)
-    if is_readable(theta):
-        as_radians(values_of(theta))
+    else:
+        theta = theta if theta.dtype == torch.float64 else theta.to(x.dtype)
+        if is_readable(theta):
+            as_radians(values_of(theta))
     check_angle_shape(tuple(theta.shape), tuple(x.shape[:-1]))
     if any(a != b and b == 1 for a, b in zip(theta.shape, x.shape, strict=False)):
         x = x.expand(*(a if b == 1 else b for a, b in zip(theta.shape, x.shape, strict=False)), -1)
