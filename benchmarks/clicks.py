@@ -1,7 +1,5 @@
 """Prints how well each way of filling a gap restores FILES, as the SDR within the gaps."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path

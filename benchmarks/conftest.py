@@ -1,7 +1,5 @@
 """Times each call beside its peers, and ends with the ratios to the fastest of them."""
 
-from __future__ import annotations
-
 import os
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

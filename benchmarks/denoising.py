@@ -1,7 +1,5 @@
 """Prints what the streaming denoiser gains in SI-SDR, on each SPEECH file with each --noise."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import click

@@ -1,7 +1,5 @@
 """Prints the SI-SDR of `beta_misi` on several divergences. FOLDERS are as for quality.py."""
 
-from __future__ import annotations
-
 from functools import partial
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """The sizes that are timed."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -4,8 +4,6 @@ It is measured against the magnitude that the method was given: the exact one, o
 through an 80-band mel filterbank and back, or one with a smooth error of 3 dB.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path

@@ -3,8 +3,6 @@
 Each runs in a process of its own, whose peak includes Python, the inputs and the result.
 """
 
-from __future__ import annotations
-
 import multiprocessing
 import resource
 import sys

@@ -1,7 +1,5 @@
 """The separators that are compared. A line here adds a row to each report."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -11,7 +9,7 @@ from numpy.typing import NDArray
 
 import phasefast as pf
 
-Samples = NDArray[np.float32]
+type Samples = NDArray[np.float32]
 
 
 @dataclass(frozen=True)

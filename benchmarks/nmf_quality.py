@@ -1,7 +1,5 @@
 """Prints how well dictionaries learned on one half of each song separate the other half."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path

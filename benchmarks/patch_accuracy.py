@@ -4,8 +4,6 @@ Each figure is a worst relative L2 error in float32: between patched and unpatch
 measure of what rounding alone does to that feature, between librosa's float32 and its float64.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The most memory that some code takes, by Linux's count of resident pages."""
 
-from __future__ import annotations
-
 import ctypes
 import platform
 import re

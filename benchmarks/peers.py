@@ -1,7 +1,5 @@
 """Access to the libraries that are timed beside ours. One that is not installed is skipped."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any

@@ -1,7 +1,5 @@
 """pghipy, with librosa's conventions."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The mixtures and the magnitudes on which separation quality is measured."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path

@@ -5,8 +5,6 @@ A FOLDER holds a folder of stems for each song, as MUSDB18-HQ and DSD100's Sourc
 files named f* and m*.
 """
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import click

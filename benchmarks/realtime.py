@@ -1,7 +1,5 @@
 """Prints the time that each stream takes for a block, against the block's deadline."""
 
-from __future__ import annotations
-
 import gc
 import importlib.util
 import time
@@ -20,8 +18,8 @@ from phasefast._transform.framing import Framing
 from phasefast.reference._misi import OnlineMisi
 from phasefast.reference._transform import frame_window
 
-Block = NDArray[np.float32]
-Process = Callable[[Block], object]
+type Block = NDArray[np.float32]
+type Process = Callable[[Block], object]
 
 BLOCKS, SECONDS = (32, 128, 1024), 1.0
 TALKERS = {"n_fft": 512, "win_length": 256, "hop_length": 128}

@@ -1,7 +1,5 @@
 """Finding and reading the recordings that quality is measured on."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from pathlib import Path
 

@@ -3,8 +3,6 @@
 Each SONG is a folder of true stems. The figures are changes of SI-SDR, in dB, on 3 s in mono.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """Scoring separators on the mixtures of protocol.py."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 

@@ -3,8 +3,6 @@
 Any other arguments go to pytest, such as --grid=full, --seed=1 or -k stft.
 """
 
-from __future__ import annotations
-
 import json
 import shlex
 import subprocess
@@ -25,7 +23,7 @@ from timings import DEFAULT, REFERENCE, Race, Timing, figure, mean_and_worst, ra
 import phasefast as pf
 from phasefast import _core
 
-Races = dict[str, list[Race]]
+type Races = dict[str, list[Race]]
 
 PEERS = "numpy scipy librosa torch ducc0 asteroid-filterbanks norbert pghipy scikit-learn"
 LENGTH = "length: "

@@ -1,7 +1,5 @@
 """The speed report's chart."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from statistics import geometric_mean
 

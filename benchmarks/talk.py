@@ -3,8 +3,6 @@
 is what FOLDERS hold, compare the orders and not the values.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from pathlib import Path
 
@@ -18,7 +16,7 @@ from scoring import load_sets, problems, takes_recordings
 import phasefast as pf
 
 #: Takes the stems, their magnitudes and the framing.
-Trial = Callable[[Samples, Samples, dict[str, int]], Samples]
+type Trial = Callable[[Samples, Samples, dict[str, int]], Samples]
 
 
 def blind(name: str) -> Trial:

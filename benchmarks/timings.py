@@ -1,7 +1,5 @@
 """From the suite's timings to ratios."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field

@@ -4,8 +4,6 @@ Sinusoidal unwrapping is set against Griffin-Lim, which keeps the same known pha
 others at random.
 """
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import click

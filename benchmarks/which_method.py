@@ -4,8 +4,6 @@ Quality is the gain in SI-SDR over the Wiener filter, and time is for a second o
 the mean and the geometric mean over the sets that FOLDERS hold (see quality.py).
 """
 
-from __future__ import annotations
-
 import statistics
 import timeit
 from pathlib import Path

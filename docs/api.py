@@ -1,7 +1,5 @@
 """Writes api.md from the docstrings. It needs torch, for `phasefast.torch`."""
 
-from __future__ import annotations
-
 import inspect
 import re
 import textwrap

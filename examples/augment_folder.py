@@ -7,8 +7,6 @@ Workers read and write the files themselves, so no audio crosses the network. Wi
 they must all have phasefast and see both folders at the same paths.
 """
 
-from __future__ import annotations
-
 import hashlib
 from pathlib import Path
 

@@ -4,8 +4,6 @@ With no arguments this plays the default input to the default output until Ctrl-
 `pip install sounddevice`, and headphones. With NOISY and CLEANED, the same callback runs on a file.
 """
 
-from __future__ import annotations
-
 import contextlib
 import threading
 from pathlib import Path

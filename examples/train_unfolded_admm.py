@@ -4,8 +4,6 @@ FOLDER holds one audio file for each speaker, at 16 kHz. Every third is kept out
 of training.
 """
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import click

@@ -175,7 +175,7 @@ def misi_of_both(n):
 
 @case("The start of MISI")
 def _(n):
-    assert list(map(np.array_equal, misi_of_both(n), misi_of_both(n))) == [False, True]
+    assert list(map(np.array_equal, misi_of_both(n), misi_of_both(n), strict=True)) == [False, True]
 
 
 @case("The sum of MISI's sources")

@@ -92,11 +92,13 @@ def test_time_stretch(dtype, served, rate):
 
 
 def test_mel_to_audio(served):
-    """It takes no seed, so one is bound to whichever `griffinlim` its module has."""
     inverse = librosa.feature.inverse
     M = librosa.feature.melspectrogram(y=Y, n_fft=128, hop_length=32, n_mels=12)
 
     def seeded():
+        if SEED == "rng":
+            return inverse.mel_to_audio(M, n_fft=128, n_iter=4, rng=0)
+        # In 0.11 it takes no seed, so one is bound to whichever `griffinlim` its module has.
         with mock.patch.object(inverse, "griffinlim", partial(inverse.griffinlim, **{SEED: 0})):
             return inverse.mel_to_audio(M, n_fft=128, n_iter=4)
 

@@ -5,8 +5,6 @@ FOLDER holds files named LABEL_SPEAKER_TAKE, as the Free Spoken Digit Dataset do
 Speech Commands does, and every fourth speaker is the test set.
 """
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
 

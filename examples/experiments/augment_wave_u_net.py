@@ -4,8 +4,6 @@ FOLDER holds speech if NOISE files or folders follow it, and otherwise songs, ea
 with one named vocals. The scores are on speakers or songs that the network was not trained on.
 """
 
-from __future__ import annotations
-
 from itertools import pairwise
 from pathlib import Path
 

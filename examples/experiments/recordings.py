@@ -1,7 +1,5 @@
 """The experiments' data: recordings in memory, in mono, split into a training and a test set."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -14,7 +12,7 @@ import soundfile
 from numpy.typing import NDArray
 from scipy.signal import resample_poly
 
-Samples = NDArray[np.float32]
+type Samples = NDArray[np.float32]
 
 SUFFIXES = {".aif", ".aiff", ".flac", ".mp3", ".ogg", ".wav"}
 TEST_SECONDS = 4

@@ -1,7 +1,5 @@
 """What the experiments do alike: their options, the training loop, and tables over seeds."""
 
-from __future__ import annotations
-
 import functools
 import sys
 from collections.abc import Callable, Iterable, Sequence
@@ -17,7 +15,7 @@ from torch import Tensor, nn
 
 import phasefast as pf
 
-Command = Callable[..., None]
+type Command = Callable[..., None]
 POSITIVE = click.IntRange(1)
 
 
@@ -130,4 +128,4 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * width for width in widths])
     for line in lines:
-        click.echo(f"| {' | '.join(map(str.ljust, line, widths))} |")
+        click.echo(f"| {' | '.join(map(str.ljust, line, widths, strict=True))} |")

@@ -4,8 +4,6 @@ FOLDER holds speech if NOISE files or folders follow it, and otherwise songs, ea
 with one named vocals. The scores are on speakers or songs that the network was not trained on.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -21,8 +19,8 @@ from training import POSITIVE, Scale, mixture_arguments, print_table, scale_opti
 
 import phasefast as pf
 
-Framing = dict[str, Any]
-State = tuple[Tensor, Tensor] | None
+type Framing = dict[str, Any]
+type State = tuple[Tensor, Tensor] | None
 BLOCK = 160
 NEIGHBOURS = 12
 

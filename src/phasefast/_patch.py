@@ -5,8 +5,6 @@ the two libraries agree. It refuses the rest, as our own checks do, with a `Valu
 `TypeError`, and librosa's function then gives its own result, warning or error.
 """
 
-from __future__ import annotations
-
 import functools
 import importlib
 import inspect
@@ -23,7 +21,7 @@ from phasefast._transform.framing import Framing, FramingOptions
 from phasefast._transform.lengths import inverse_framing
 from phasefast._transform.stft import istft, stft
 
-Function = Callable[..., Array]
+type Function = Callable[..., Array]
 
 #: Twice the share of the greatest coverage under which our inverse is damped and librosa's is not.
 _WEAK_COVERAGE = 0.02
@@ -102,7 +100,7 @@ def _replacement(name: str, original: Function) -> Function:
         if _patches and options.keys() <= keywords:
             try:
                 return stand_in(*args, **options)
-            except (TypeError, ValueError):
+            except TypeError, ValueError:
                 pass
         return original(*args, **options)
 

@@ -52,7 +52,7 @@ def test_fit(isa, dtype, rng, beta, frames, bins, count, fixed):
     expected = H.astype(float), W.astype(float)
     reference.nmf_fit(V, *expected, fixed, beta, 0.01, 0.02, 3)
     kernels[dtype].nmf_fit(V, H, W, fixed, beta, 0.01, 0.02, 3, 1)
-    assert max(map(relative_error, (H, W), expected)) < TRANSFORM[dtype]
+    assert max(map(relative_error, (H, W), expected, strict=True)) < TRANSFORM[dtype]
 
 
 def test_links(isa, dtype, rng):

@@ -61,7 +61,7 @@ def test_the_gradient_kernel_agrees_with_torch_on_any_threads(isa, dtype, shape)
         return torch.autograd.grad(rotate(*inputs), inputs, weights)
 
     ours = gradients(pf.torch.rotate, 1)
-    assert all(map(torch.equal, gradients(pf.torch.rotate, 3), ours))
+    assert all(map(torch.equal, gradients(pf.torch.rotate, 3), ours, strict=True))
     exact = gradients(lambda x, theta: pf.torch._rotation.turn_by_fft(x.double(), theta), 1)
     assert relative_error(ours[0], exact[0]) < TRANSFORM[dtype]
     # The angle's is a sum of terms of either sign, each of about 1 and rounded.

@@ -161,5 +161,5 @@ class Draw(random.Random):
         """A call on an object that must outlive a refusal."""
         try:
             return self.call(function, *arguments, **options)
-        except (ValueError, TypeError, MemoryError):
+        except ValueError, TypeError, MemoryError:
             return None

@@ -32,7 +32,7 @@ def test_eight_python_threads_at_once():
     lengths = range(1000, 1048, 2)  # more plans than the cache keeps
     with ThreadPoolExecutor(8) as pool:
         for results, length in zip(pool.map(work, lengths), lengths, strict=True):
-            assert all(map(np.array_equal, results, work(length)))
+            assert all(map(np.array_equal, results, work(length), strict=True))
 
 
 def test_a_forked_child_works_and_a_worker_takes_one_thread():
@@ -62,7 +62,8 @@ def test_every_call_gives_the_same_in_a_child_forked_after_threads():
     pf.set_num_threads(2)
     expected = work()
     child = multiprocessing.get_context("fork").Process(
-        target=lambda: sys.exit(not all(map(np.array_equal, work(), expected))), daemon=True
+        target=lambda: sys.exit(not all(map(np.array_equal, work(), expected, strict=True))),
+        daemon=True,
     )
     child.start()
     child.join(120)
@@ -99,7 +100,11 @@ def test_ctrl_c_stops_a_call_that_would_never_end(threads, endless):
     x, V = stems.sum(0), np.abs(pf.stft(stems))
     pf.set_num_threads(threads)
     sender = threading.Thread(target=lambda: (time.sleep(0.3), signal.raise_signal(signal.SIGINT)))
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
     sender.start()
-    with pytest.raises(KeyboardInterrupt):
-        endless(x, V)
-    sender.join()
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            endless(x, V)
+    finally:
+        sender.join()
+        signal.signal(signal.SIGINT, inherited)

@@ -1,7 +1,5 @@
 """Finding clicks: samples that can be predicted neither from the past nor from the future."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage

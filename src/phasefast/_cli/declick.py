@@ -1,7 +1,5 @@
 """`phasefast declick`: find clicks, or be told where they are, and restore the samples there."""
 
-from __future__ import annotations
-
 import math
 from pathlib import Path
 

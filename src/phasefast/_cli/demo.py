@@ -1,7 +1,5 @@
 """`phasefast demo`: mix some stems, and separate them again from their magnitudes."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

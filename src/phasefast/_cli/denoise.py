@@ -1,7 +1,5 @@
 """`phasefast denoise`: take steady noise out of speech, in constant memory."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """How a file stores its audio, and what that leaves room for."""
 
-from __future__ import annotations
-
 import io
 from dataclasses import dataclass, field, replace
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Reading audio files. Whatever goes wrong becomes one line that names the file."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager

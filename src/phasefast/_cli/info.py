@@ -1,7 +1,5 @@
 """`phasefast info`: the build and the machine, or what audio files hold."""
 
-from __future__ import annotations
-
 import math
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """`phasefast learn`: a dictionary of spectra for each source, from an example of it."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 

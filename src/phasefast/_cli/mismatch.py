@@ -1,7 +1,5 @@
 """Why stems do not sum to their mixture, which decides what can safely be done about it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Literal
 
@@ -13,7 +11,7 @@ from phasefast._cli.terminal import progress
 from phasefast._cli.units import decibels
 from phasefast._runtime.arrays import Array
 
-Cause = Literal["none", "missing source", "noise", "leakage", "masks", "unknown"]
+type Cause = Literal["none", "missing source", "noise", "leakage", "masks", "unknown"]
 
 #: An error this far under the mixture is rounding or dither.
 _NEGLIGIBLE_DB = -60.0

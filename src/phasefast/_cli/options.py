@@ -1,7 +1,5 @@
 """The arguments that several commands share."""
 
-from __future__ import annotations
-
 import math
 from pathlib import Path
 from typing import Any

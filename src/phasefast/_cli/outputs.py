@@ -1,7 +1,5 @@
 """Writing a command's files: all of them or none, and over nothing unless forced."""
 
-from __future__ import annotations
-
 import os
 import secrets
 from collections.abc import Iterable, Iterator, Sequence

@@ -1,7 +1,5 @@
 """The commands' pictures. matplotlib is slow to import, so import this only to draw one."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Mapping
 from pathlib import Path

@@ -1,7 +1,5 @@
 """`phasefast refine`: make any separator's stems sum to their mixture."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """Making stems sum to their mixture, with the remedy that suits the cause of their error."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

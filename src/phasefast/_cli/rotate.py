@@ -1,7 +1,5 @@
 """`phasefast rotate`: shift the phase of every frequency in a file by one angle."""
 
-from __future__ import annotations
-
 import math
 from pathlib import Path
 from typing import TypedDict

@@ -1,7 +1,5 @@
 """Long files in pieces: spectrograms then take bounded memory, and progress can be shown."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

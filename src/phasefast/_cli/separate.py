@@ -1,7 +1,5 @@
 """`phasefast separate`: a mixture into the sources that `phasefast learn` was shown."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import click

@@ -1,9 +1,7 @@
 """The library's separators, by the names that the commands give them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import Unpack
 
 import numpy as np
 
@@ -11,9 +9,6 @@ import phasefast as pf
 from phasefast._runtime.arrays import Array
 from phasefast._transform.framing import FramingOptions
 from phasefast.nmf import PHASE_METHODS
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
 SEPARATORS = tuple(name.replace("_", "-") for name in PHASE_METHODS)
 

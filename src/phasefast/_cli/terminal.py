@@ -1,16 +1,11 @@
 """What the commands say: figures on standard output, warnings and progress on standard error."""
 
-from __future__ import annotations
-
 import json
 import math
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
-from typing import TypeVar
 
 import click
-
-T = TypeVar("T")
 
 
 def say(line: str) -> None:
@@ -26,7 +21,7 @@ def report(figures: Mapping[str, object], lines: Iterable[str], as_json: bool) -
         say(line)
 
 
-def progress(steps: Iterable[T], title: str, total: int | None = None) -> Generator[T, None, None]:
+def progress[T](steps: Iterable[T], title: str, total: int | None = None) -> Generator[T]:
     """Shows a bar on a terminal, once the work has taken a second."""
     from tqdm import tqdm
 

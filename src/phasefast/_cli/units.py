@@ -1,7 +1,5 @@
 """From amplitudes to decibels, and from seconds to samples."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Synthetic voices, so that the demo needs no files."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from phasefast._runtime.arrays import Array

@@ -1,7 +1,5 @@
 """The compiled kernels: a module for each instruction set, and the choice among them."""
 
-from __future__ import annotations
-
 import importlib
 import importlib.util
 import os

@@ -2,12 +2,12 @@
 # The classes here are only names for type checkers; the real ones are attributes of `Kernels`.
 
 from collections.abc import Callable
-from typing import Protocol, TypeAlias
+from typing import Protocol
 
 from phasefast._runtime.arrays import Array
 from phasefast._runtime.scalars import Callback
 
-_Conform: TypeAlias = Callable[[object, bool | None], Array]
+type _Conform = Callable[[object, bool | None], Array]
 
 class FramingPlan: ...
 

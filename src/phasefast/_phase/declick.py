@@ -1,8 +1,6 @@
 """Restoring damaged samples from the sound ones around them."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+from typing import Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,9 +10,6 @@ from phasefast._runtime.arrays import Array, as_array, as_waveform, broadcast, c
 from phasefast._runtime.scalars import Callback, as_callback, as_integer
 from phasefast._transform.framing import Framing, FramingOptions
 from phasefast._transform.stft import istft, stft
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
 
 def declick(

@@ -1,7 +1,5 @@
 """The settings of gradient descent on a beta-divergence, for one source or several."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from phasefast._runtime.scalars import as_choice, as_number

@@ -1,7 +1,5 @@
 """The likeliest values of missing samples, given a model of the signal's spectrogram."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft, linalg

@@ -1,9 +1,7 @@
 """The best signal that we can find for a magnitude spectrogram."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,9 +15,6 @@ from phasefast._runtime.scalars import Callback, as_callback, as_choice, as_inte
 from phasefast._runtime.threads import get_num_threads
 from phasefast._transform.framing import Framing, FramingOptions
 from phasefast._transform.lengths import iteration_framing
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
 METHODS = ("pghi", "griffinlim", "gradient", "admm")
 

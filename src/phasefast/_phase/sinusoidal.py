@@ -1,8 +1,6 @@
 """The sinusoidal phase model, the onsets at which it fails, and how well it fits."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+from typing import Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,9 +20,6 @@ from phasefast._runtime.arrays import (
 from phasefast._runtime.layout import empty_spectrogram, signal_rows, spectrogram_rows
 from phasefast._runtime.threads import get_num_threads
 from phasefast._transform.framing import Framing, FramingOptions
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
 
 def sinusoidal_frequencies(magnitude: ArrayLike, **framing: Unpack[FramingOptions]) -> Array:

@@ -1,7 +1,5 @@
 """The von Mises distribution of an angle. scipy is imported late, to keep our own import quick."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from phasefast._runtime.arrays import Array

@@ -1,7 +1,5 @@
 """The one place where the caller's arrays are taken in, and their faults explained."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
@@ -11,8 +9,8 @@ from phasefast._core import kernels
 from phasefast._runtime.layout import flat
 from phasefast._runtime.threads import get_num_threads
 
-Array = NDArray[Any]
-DType = np.dtype[Any]
+type Array = NDArray[Any]
+type DType = np.dtype[Any]
 
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 COMPLEX64, COMPLEX128 = np.dtype(np.complex64), np.dtype(np.complex128)

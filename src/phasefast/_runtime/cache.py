@@ -1,10 +1,8 @@
 """Plans are kept for reuse, up to a total size."""
 
-from __future__ import annotations
-
 from collections import OrderedDict
 from collections.abc import Hashable
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol
 
 
 class Sized(Protocol):
@@ -12,10 +10,7 @@ class Sized(Protocol):
     def nbytes(self) -> int: ...
 
 
-Plan = TypeVar("Plan", bound=Sized)
-
-
-class PlanCache(Generic[Plan]):
+class PlanCache[Plan: Sized]:
     """Drops the least recently used plans once they pass `max_bytes` or `max_count`.
 
     It takes no lock, which a `fork` could leave held. Every step is one atomic operation on the

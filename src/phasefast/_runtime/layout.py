@@ -1,7 +1,5 @@
 """Arrays as the kernels take them: leading axes flattened into rows, without a copy if possible."""
 
-from __future__ import annotations
-
 import math
 from typing import TYPE_CHECKING
 

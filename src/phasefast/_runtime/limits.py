@@ -1,7 +1,5 @@
 """The largest settings that a call takes, and the memory that it may ask for."""
 
-from __future__ import annotations
-
 import contextlib
 import math
 import os

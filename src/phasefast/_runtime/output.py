@@ -1,7 +1,5 @@
 """The `out=` and `dtype=` arguments."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,22 +1,18 @@
 """Checks of the arguments that are not arrays."""
 
-from __future__ import annotations
-
 import math
 import numbers
 import operator
 from collections.abc import Callable, Collection
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
-Choice = TypeVar("Choice")
-
 #: `callback(iteration, loss)`
-Callback = Callable[[int, float], object]
+type Callback = Callable[[int, float], object]
 
 #: What `numpy.random.default_rng` takes.
-Seed = Any
+type Seed = Any
 
 
 def as_integer(name: str, value: Any, low: int, high: int = 2**62) -> int:
@@ -54,7 +50,7 @@ def as_flag(name: str, value: Any) -> bool:
     raise TypeError(f"{name} must be True or False, but is {value!r}")
 
 
-def as_choice(name: str, value: Choice, choices: Collection[str | None]) -> Choice:
+def as_choice[Choice](name: str, value: Choice, choices: Collection[str | None]) -> Choice:
     if not (value is None or isinstance(value, str)) or value not in choices:
         raise ValueError(f"{name} is {value!r}; use one of {', '.join(map(repr, choices))}")
     return value

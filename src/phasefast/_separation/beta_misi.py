@@ -1,8 +1,6 @@
 """MISI on beta-divergences."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+from typing import Unpack
 
 from numpy.typing import ArrayLike
 
@@ -12,9 +10,6 @@ from phasefast._runtime.scalars import Callback, as_callback, as_integer
 from phasefast._runtime.threads import get_num_threads
 from phasefast._separation.problem import Magnitudes, Problem
 from phasefast._transform.framing import FramingOptions
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
 
 def beta_misi(

@@ -1,8 +1,6 @@
 """Multiple input spectrogram inversion, offline and online."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple, Unpack
 
 from numpy.typing import ArrayLike
 
@@ -12,9 +10,6 @@ from phasefast._runtime.scalars import Callback, as_callback, as_choice, as_flag
 from phasefast._runtime.threads import get_num_threads
 from phasefast._separation.problem import Magnitudes, Problem
 from phasefast._transform.framing import Framing, FramingOptions
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
 #: Online MISI's defaults, which its streams and its numpy reference share.
 LOOKAHEAD, ONLINE_N_ITER, INIT = 1, 7, "mixture"

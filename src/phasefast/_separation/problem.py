@@ -1,7 +1,5 @@
 """The one call shape of the separators: a mixture and its sources' magnitudes, checked."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
@@ -35,7 +33,7 @@ if TYPE_CHECKING:
     from phasefast._core._baseline import SeparationPlan
 
 #: `(sources, ..., bins, frames)`, or a list of spectrograms.
-Magnitudes = ArrayLike | Sequence[ArrayLike]
+type Magnitudes = ArrayLike | Sequence[ArrayLike]
 
 
 @dataclass

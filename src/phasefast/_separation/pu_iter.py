@@ -1,8 +1,6 @@
 """Phase unwrapping with iterations."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,9 +19,6 @@ from phasefast._runtime.threads import get_num_threads
 from phasefast._separation.problem import Magnitudes, Problem, onset_rows
 from phasefast._separation.repeated import repeated_onsets
 from phasefast._transform.framing import FramingOptions
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
 N_ITER = 50
 

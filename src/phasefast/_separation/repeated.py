@@ -4,8 +4,6 @@ At a source's onset `m` the phase of bin `f` is `psi[f] + eta[m] * f`: the event
 delay. Both are fitted to the mixture by coordinate descent, one source at a time.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from phasefast._phase.sinusoidal import detect_onsets

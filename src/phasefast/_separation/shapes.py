@@ -1,7 +1,5 @@
 """Whether magnitudes fit their mixture, and if not, the likeliest reason."""
 
-from __future__ import annotations
-
 from phasefast._transform.framing import TRANSPOSE_ADVICE, Framing, FramingOptions
 from phasefast._transform.lengths import fits_transposed
 

@@ -1,10 +1,8 @@
 """The Wiener filter, and the ones that add a phase model or consistency to it."""
 
-from __future__ import annotations
-
 import math
 from functools import lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple, Unpack
 
 from numpy.typing import ArrayLike
 
@@ -14,9 +12,6 @@ from phasefast._runtime.scalars import Callback, as_callback, as_integer, as_num
 from phasefast._runtime.threads import get_num_threads
 from phasefast._separation.problem import Magnitudes, Problem, onset_rows
 from phasefast._transform.framing import FramingOptions
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
 KAPPA, DELTA, N_ITER = 3.0, 10.0, 20
 

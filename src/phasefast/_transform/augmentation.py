@@ -1,7 +1,5 @@
 """Rotation by a random angle, as data augmentation (Krishnan and Condit-Schultz, section 4)."""
 
-from __future__ import annotations
-
 import math
 import random
 import sys
@@ -146,7 +144,7 @@ class RandomRotation(RotationSettings):
             return list(clips.values())
 
         results = [_rotated(name, clip, parameters["angle"]) for name, clip in clips.items()]
-        safe_gain = min(map(self._safe_gain, clips.values(), results))
+        safe_gain = min(map(self._safe_gain, clips.values(), results, strict=True))
         if parameters["gain"] is None:
             parameters["gain"] = safe_gain
         elif parameters["gain"] > safe_gain:

@@ -1,7 +1,5 @@
 """librosa's framing keywords, checked in one place."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -20,7 +18,7 @@ if TYPE_CHECKING:
     from phasefast._core._baseline import FramingPlan, Kernels
 
 #: One of `PAD_MODES`, or a padding function for `numpy.pad`.
-PadMode = str | Callable[..., Any]
+type PadMode = str | Callable[..., Any]
 PAD_MODES = ("constant", "reflect", "edge", "symmetric", "linear_ramp", "empty")
 
 #: Coverage under this share of its maximum is a gap (the tolerance of `scipy.signal.check_NOLA`).

@@ -1,7 +1,5 @@
 """The length of the signal that a spectrogram is to become, and whether it fits the frames."""
 
-from __future__ import annotations
-
 from phasefast._runtime.scalars import as_integer
 from phasefast._transform.framing import TRANSPOSE_ADVICE, Framing, FramingOptions
 

@@ -1,7 +1,5 @@
 """Frequency-independent phase shifts, and the analytic signal."""
 
-from __future__ import annotations
-
 import math
 from typing import TYPE_CHECKING
 

@@ -1,7 +1,5 @@
 """The short-time Fourier transform and its inverse."""
 
-from __future__ import annotations
-
 from numpy.typing import ArrayLike, DTypeLike
 
 from phasefast._core import kernels

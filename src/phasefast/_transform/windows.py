@@ -1,7 +1,5 @@
 """Windows, specified as in librosa."""
 
-from __future__ import annotations
-
 import numbers
 from collections.abc import Callable, Hashable
 from typing import Any
@@ -14,7 +12,7 @@ from phasefast._runtime.limits import MAX_WINDOW_SCALE
 
 #: A name, a name with parameters or a Kaiser beta for `scipy.signal.get_window`; a function of the
 #: length; or the weights themselves.
-Window = str | float | tuple[Any, ...] | Callable[[int], ArrayLike] | ArrayLike
+type Window = str | float | tuple[Any, ...] | Callable[[int], ArrayLike] | ArrayLike
 
 
 def _is_named(window: Any) -> bool:

@@ -1,7 +1,5 @@
 """Distortion, split into what comes from the other sources and what comes from none."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

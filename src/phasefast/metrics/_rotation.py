@@ -1,7 +1,5 @@
 """A signal-to-distortion ratio that does not count a rotation as distortion."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import ArrayLike
 

@@ -1,7 +1,5 @@
 """The signal-to-distortion ratio, and what the other ratios share with it."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import ArrayLike
 

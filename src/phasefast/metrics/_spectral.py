@@ -1,8 +1,6 @@
 """How far a spectrogram is from a target magnitude, and from being any signal's STFT."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+from typing import Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,9 +8,6 @@ from numpy.typing import ArrayLike
 from phasefast._runtime.arrays import Array, as_inexact, as_spectrogram, as_waveform, check_values
 from phasefast._transform.framing import TRANSPOSE_ADVICE, Framing, FramingOptions
 from phasefast._transform.stft import stft
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
 
 def spectral_convergence(

@@ -1,7 +1,5 @@
 """The factorisations that estimate each source's phase together with its magnitude."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial

@@ -1,7 +1,5 @@
 """Non-negative matrix factorisation of a spectrogram."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import ArrayLike
 

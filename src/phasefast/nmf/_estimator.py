@@ -1,7 +1,5 @@
 """A model as the estimator of a stream."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

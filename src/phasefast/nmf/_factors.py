@@ -1,7 +1,5 @@
 """Multiplicative updates for the beta-divergences (Févotte and Idier, 2011)."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from phasefast._core import kernels
@@ -39,7 +37,7 @@ def blocks(frames: int, bins: int) -> list[slice]:
 
 def peak_of(values: Array, axis: int | None = None) -> Array:
     """What to divide by to get a peak of 1. Silence is left as it is."""
-    peak = values.max(axis, keepdims=axis is not None)
+    peak = values.max() if axis is None else values.max(axis, keepdims=True)
     divisor: Array = np.where(peak > 0, peak, values.dtype.type(1))
     return divisor
 

@@ -1,7 +1,5 @@
 """The `.npz` file of a model. docs/nmf.md describes it, and every version must stay readable."""
 
-from __future__ import annotations
-
 import os
 import zipfile
 from collections.abc import Sequence
@@ -12,7 +10,7 @@ import numpy as np
 
 from phasefast._runtime.arrays import Array
 
-FilePath = str | os.PathLike[str]
+type FilePath = str | os.PathLike[str]
 
 FORMAT, VERSION = "phasefast.nmf", 1
 

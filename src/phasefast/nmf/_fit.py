@@ -1,7 +1,5 @@
 """Explaining a mixture by its sources' dictionaries."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import pairwise
 

@@ -1,9 +1,7 @@
 """A model from an example of each source."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,9 +20,6 @@ from phasefast.nmf._decompose import MAX_COMPONENTS, N_COMPONENTS, decompose
 from phasefast.nmf._factors import as_beta, peak_of
 from phasefast.nmf._fit import exponent
 from phasefast.nmf._model import BETA, Model, as_list, as_names, as_sample_rate, options_of
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
 
 def learn(

@@ -1,9 +1,7 @@
 """A dictionary for each source, and all that is needed to use them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,9 +16,6 @@ from phasefast.nmf import _file
 from phasefast.nmf._decompose import as_dictionary
 from phasefast.nmf._estimator import Estimator
 from phasefast.nmf._factors import as_beta
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
 BETA = 1
 

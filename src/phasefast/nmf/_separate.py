@@ -1,10 +1,8 @@
 """Sources from a mixture and a model."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -45,11 +43,8 @@ from phasefast.nmf._fit import Templates
 from phasefast.nmf._learn import counting_from
 from phasefast.nmf._model import N_ITER, Model, checked_framing
 
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
-
 #: `separator(mixture, magnitudes, **framing)`
-Separator = Callable[..., Array]
+type Separator = Callable[..., Array]
 
 _SEPARATORS: tuple[Separator, ...] = (
     wiener,

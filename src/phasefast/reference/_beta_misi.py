@@ -1,8 +1,6 @@
 """MISI on beta-divergences."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+from typing import Unpack
 
 from numpy.typing import ArrayLike
 
@@ -15,9 +13,6 @@ from phasefast.reference._divergence import frame_level, gradient_step
 from phasefast.reference._elementwise import with_magnitude
 from phasefast.reference._misi import iterate_sources
 from phasefast.reference._mixing import mix, observe
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
 
 def beta_misi(

@@ -1,7 +1,5 @@
 """Steps on beta-divergences. Z is an estimate's spectra, and V their target magnitudes."""
 
-from __future__ import annotations
-
 from functools import partial
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Arithmetic that is defined at zero and holds at any signal level."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from phasefast._runtime.arrays import Array

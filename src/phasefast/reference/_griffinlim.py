@@ -1,10 +1,8 @@
 """Griffin-Lim, and the loop that the other inversions share with it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -15,9 +13,6 @@ from phasefast._runtime.scalars import Callback, Seed
 from phasefast._transform.framing import Framing, FramingOptions
 from phasefast.reference._elementwise import mismatch, phasor, spectral_convergence, with_magnitude
 from phasefast.reference._transform import WEAK_FOR_TRANSFORMS, analyze, synthesize
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
 
 def griffinlim(

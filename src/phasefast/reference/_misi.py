@@ -1,9 +1,7 @@
 """MISI, offline and online. X is the mixture, V the target magnitudes, and Y and Z the sources."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -25,9 +23,6 @@ from phasefast.reference._elementwise import (
 from phasefast.reference._mixing import finish, mix, observe, signal_length, wiener_filter
 from phasefast.reference._sinusoidal import advances
 from phasefast.reference._transform import analyze, frame_window, overlap_add, split, synthesize
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
 MOMENTUM = 0.7
 #: The weight that online MISI gives to its guess at the frames that have not come yet.

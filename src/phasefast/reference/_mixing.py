@@ -1,7 +1,5 @@
 """What the separators share. Sources are on the first axis."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from phasefast._runtime.arrays import Array

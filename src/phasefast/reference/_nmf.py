@@ -3,8 +3,6 @@
 X is the mixture, `(frames, bins)`, and what belongs to the sources is `(sources, frames, bins)`.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Noise tracking (Gerkmann and Hendriks, 2012) with a decision-directed Wiener gain."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import ArrayLike
 

@@ -1,7 +1,5 @@
 """Phase gradient heap integration. Phases are in turns, and measured from the window's centre."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -12,7 +10,7 @@ from phasefast._transform.framing import Framing
 from phasefast.reference._transform import frame_window
 
 #: A frame and a bin.
-Cell = tuple[int, int]
+type Cell = tuple[int, int]
 
 #: Magnitudes count as at least this share of their tile's greatest.
 FLOOR = 2.0**-24

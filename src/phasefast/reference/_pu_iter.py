@@ -1,8 +1,6 @@
 """PU-Iter. X is the mixture, V the target magnitudes, and Y the sources."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+from typing import Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,9 +18,6 @@ from phasefast.reference._elementwise import (
 )
 from phasefast.reference._mixing import finish, observe
 from phasefast.reference._sinusoidal import find_onsets, rotations
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
 
 def pu_iter(

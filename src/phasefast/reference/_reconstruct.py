@@ -1,10 +1,8 @@
 """PGHI, and the iterations that start from it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,9 +15,6 @@ from phasefast.reference._divergence import approach, frame_level, gradient_step
 from phasefast.reference._elementwise import phasor, with_magnitude
 from phasefast.reference._griffinlim import iterate_signal
 from phasefast.reference._pghi import pghi
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
 
 def reconstruct(

@@ -1,7 +1,5 @@
 """Phase rotation and the analytic signal (Krishnan and Condit-Schultz, equations 4 and 6)."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import fft

@@ -1,8 +1,6 @@
 """The sinusoidal phase model, the onsets at which it fails, and how well it fits."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+from typing import Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,9 +13,6 @@ from phasefast.reference._elementwise import (
     phasor,
     ratio,
 )
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
 #: A peak is higher than this share of its frame's maximum.
 PEAK_FLOOR = 0.01

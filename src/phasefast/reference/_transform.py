@@ -1,8 +1,6 @@
 """The STFT and its least-squares inverse."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+from typing import Unpack
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -13,9 +11,6 @@ from phasefast._runtime.arrays import REAL, Array, DType, check_values
 from phasefast._transform.framing import Framing, FramingOptions
 from phasefast._transform.stft import istft_arguments, stft_arguments
 from phasefast.reference._elementwise import ratio
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
 #: Under this share of the greatest coverage, a sample at either end is damped.
 WEAK_FOR_TRANSFORMS, WEAK_FOR_SOURCES = 0.01, 0.15

@@ -1,8 +1,6 @@
 """The Wiener filters. X is the mixture, V the magnitudes, and Y and Z the sources."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,9 +20,6 @@ from phasefast.reference._elementwise import mismatch, power_shares, ratio, spec
 from phasefast.reference._mixing import finish, mix, observe, signal_length, wiener_filter
 from phasefast.reference._sinusoidal import rotations
 from phasefast.reference._transform import analyze, frame_window, overlap_add, synthesize
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
 #: A bin this many times louder than the mean is held by consistency alone.
 LOUDEST = 1e6

@@ -1,9 +1,7 @@
 """What the streams share: their engine, and the arrays that it does not take as they are."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Generic, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -27,10 +25,8 @@ from phasefast._transform.framing import TRANSPOSE_ADVICE, Framing, FramingOptio
 if TYPE_CHECKING:
     from phasefast._core._baseline import StreamEngine
 
-Engine = TypeVar("Engine", bound="StreamEngine")
 
-
-class Stream(Generic[Engine]):
+class Stream[Engine: StreamEngine]:
     """The engine takes an array of its own type and shape as it is, and returns None for any other.
 
     The `_as_...` methods then convert that array, or say what is wrong with it.
@@ -175,5 +171,5 @@ def _axes(*sizes: int | str) -> str:
 def _as_precision(dtype: Any) -> DType:
     try:
         return REAL[np.dtype(dtype)]
-    except (TypeError, KeyError):
+    except TypeError, KeyError:
         raise TypeError(f"dtype must be float32 or float64, but is {dtype!r}") from None

@@ -1,7 +1,5 @@
 """The frame-by-frame methods that a stream can run."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 

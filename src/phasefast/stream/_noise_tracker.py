@@ -1,7 +1,5 @@
 """An estimator for `Separator` that needs no model."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from numpy.typing import ArrayLike

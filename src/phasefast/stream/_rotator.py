@@ -1,7 +1,5 @@
 """Phase rotation, block by block."""
 
-from __future__ import annotations
-
 import math
 from typing import TYPE_CHECKING
 

@@ -1,9 +1,7 @@
 """Source separation, block by block."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from numpy.typing import ArrayLike, DTypeLike
 
@@ -25,12 +23,10 @@ from phasefast.stream._base import (
 from phasefast.stream._methods import method_maker
 
 if TYPE_CHECKING:
-    from typing_extensions import Unpack
-
     from phasefast._core._baseline import SeparatorEngine, SynthesisEngine
 
 #: From the mixture's new frames, `(..., bins, frames)`, to `(sources, ..., bins, frames)`.
-Estimator = Callable[[Array], Magnitudes]
+type Estimator = Callable[[Array], Magnitudes]
 
 
 class OnlineMISI(Stream["SynthesisEngine"]):

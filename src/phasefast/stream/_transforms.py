@@ -1,8 +1,6 @@
 """The STFT and its inverse, block by block."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -13,8 +11,6 @@ from phasefast._transform.framing import FramingOptions
 from phasefast.stream._base import Stream, accepted, as_length, stream_framing, values_in_output
 
 if TYPE_CHECKING:
-    from typing_extensions import Unpack
-
     from phasefast._core._baseline import StftEngine, SynthesisEngine
 
 

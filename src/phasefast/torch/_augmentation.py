@@ -1,7 +1,5 @@
 """Rotation by random angles, as a layer."""
 
-from __future__ import annotations
-
 import math
 
 import torch

@@ -1,7 +1,5 @@
 """Rotation that is differentiable in the signal and in the angle."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 
@@ -23,7 +21,7 @@ from phasefast._transform.rotation import (
 from phasefast.torch._tensors import as_waveform, is_readable, values_of
 
 #: One angle for all, or a tensor that broadcasts to the signal's axes other than time.
-Angle = float | Tensor
+type Angle = float | Tensor
 
 
 def rotate(x: Tensor, theta: Tensor | ArrayLike, *, axis: int = LAST_AXIS) -> Tensor:
@@ -79,7 +77,7 @@ def _broadcast(x: Tensor, theta: Tensor | ArrayLike) -> tuple[Tensor, Angle]:
 def turn(x: Tensor, theta: Angle, keep_unturned: bool = True, name: str | None = None) -> Tensor:
     """Rotates checked arguments, as `rotate_into`. Bad values are refused if `x` has a `name`."""
     if is_readable(x) and (isinstance(theta, float) or is_readable(theta)):
-        rotated: Tensor = _KernelRotation.apply(x, theta, keep_unturned, name)  # type: ignore[no-untyped-call]
+        rotated: Tensor = _KernelRotation.apply(x, theta, keep_unturned, name)
         return rotated
     return turn_by_fft(x, theta, keep_unturned)
 

@@ -1,7 +1,5 @@
 """The rotation-invariant signal-to-distortion ratio, made safe to train with."""
 
-from __future__ import annotations
-
 import math
 
 import torch

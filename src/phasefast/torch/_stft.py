@@ -1,7 +1,5 @@
 """A differentiable STFT and inverse, on our framing."""
 
-from __future__ import annotations
-
 import torch
 from torch import Tensor, nn
 

@@ -1,7 +1,5 @@
 """The one place where the caller's tensors are taken in."""
 
-from __future__ import annotations
-
 import torch
 from torch import Tensor
 

@@ -1,8 +1,6 @@
 """ADMM for phase retrieval, unfolded into layers that can be trained."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+from typing import Unpack
 
 import torch
 from torch import Tensor, nn
@@ -12,9 +10,6 @@ from phasefast._runtime.scalars import as_choice, as_integer
 from phasefast._transform.framing import FramingOptions
 from phasefast.torch._stft import PAD_MODES, Stft
 from phasefast.torch._tensors import as_tensor
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
 
 class UnfoldedADMM(nn.Module):

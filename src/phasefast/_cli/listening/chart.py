@@ -1,7 +1,5 @@
 """The picture of a test's results."""
 
-from __future__ import annotations
-
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator

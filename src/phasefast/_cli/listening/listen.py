@@ -1,7 +1,5 @@
 """`phasefast listen`: build the test as a folder that a browser opens from disk."""
 
-from __future__ import annotations
-
 import json
 import math
 import os

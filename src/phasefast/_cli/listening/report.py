@@ -1,7 +1,5 @@
 """`phasefast listen-report`: the statistics of a listening test."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from dataclasses import asdict

@@ -4,8 +4,6 @@ The format is a promise to users, and docs/experiments.md describes it. A change
 reader would misread takes a new version.
 """
 
-from __future__ import annotations
-
 import hashlib
 import json
 import unicodedata

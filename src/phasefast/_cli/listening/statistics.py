@@ -1,7 +1,5 @@
 """What the answers say. A figure that the data do not define is NaN."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import zip_longest

@@ -1,7 +1,5 @@
 """The sounds of one trial, made as in Krishnan and Condit-Schultz's experiment."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import click
