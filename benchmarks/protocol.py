@@ -11,6 +11,7 @@ from recordings import excerpts, stem_folders
 from scipy.ndimage import gaussian_filter
 
 import phasefast as pf
+from phasefast._cli.estimation import smooth_error
 
 KINDS = ("exact", "noisy", "mask")
 
@@ -68,15 +69,11 @@ def magnitudes(
     if kind == "exact":
         return exact
 
-    def smoothed(values: NDArray[np.float32], bins: float, frames: float) -> NDArray[np.float32]:
-        return gaussian_filter(values, (bins, frames), axes=(-2, -1))
-
-    error = smoothed(rng.standard_normal(exact.shape, np.float32), 1.5, 1)
-    gain = 10 ** (3 * error / error.std() / 20)
+    gain = smooth_error(exact.shape, 3, rng)
     if same_in_channels:
         gain = gain[:, :1]
     if kind == "noisy":
         return exact * gain
-    weights = smoothed(exact, 1, 0.7) * gain
+    weights = gaussian_filter(exact, (1, 0.7), axes=(-2, -1)) * gain
     total = weights.sum(0)
     return weights / np.where(total > 0, total, 1) * np.abs(spectra.sum(0))

@@ -3,7 +3,7 @@ import re
 import numpy as np
 import pytest
 import soundfile
-from commands import invoke
+from commands import figures, invoke, read
 from support import voices
 
 import phasefast as pf
@@ -26,6 +26,14 @@ def test_needs_no_files(tmp_path):
     assert all(text in result.output for text in ("16 ms", "24 ms", _core.instruction_set))
     sources = [soundfile.read(path)[0] for path in (tmp_path / "online-misi-1").iterdir()]
     np.testing.assert_allclose(sum(sources), soundfile.read(tmp_path / "mixture.wav")[0], atol=1e-6)
+
+
+def test_an_imperfect_estimator_stands_beside_the_exact_one(tmp_path):
+    found = figures("demo", "-o", tmp_path)["methods"]
+    own, misi = (found[name]["imperfect_si_sdr_db"] for name in ("mixture-phase", "misi"))
+    assert own + 2 < misi < found["misi"]["si_sdr_db"] - 6
+    exact, rough = (read(tmp_path / folder / "misi/low-voice.wav") for folder in (".", "imperfect"))
+    assert pf.metrics.si_sdr(exact, rough) == pytest.approx(misi, abs=2)
 
 
 def test_stereo_stems_of_one_name_other_lengths_and_a_silent_one(tmp_path):

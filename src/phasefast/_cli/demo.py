@@ -13,11 +13,15 @@ import phasefast as pf
 from phasefast import _core
 from phasefast._cli import files, options
 from phasefast._cli.encoding import Encoding
+from phasefast._cli.estimation import smooth_error
 from phasefast._cli.outputs import Outputs
 from phasefast._cli.terminal import progress, report
 from phasefast._cli.voices import sing
 from phasefast._runtime.arrays import Array
 from phasefast._transform.framing import FramingOptions
+
+#: The error of the imperfect estimator, and the folder for what is separated behind it.
+ERROR_DB, IMPERFECT = 3, "imperfect"
 
 
 @dataclass
@@ -42,8 +46,8 @@ class Method:
 def demo(stems: tuple[Path, ...], output: Path | None, as_json: bool, force: bool) -> None:
     """Mix some stems, and separate them again.
 
-    The methods are given the exact magnitudes of STEMS, which are files or a folder of them, or
-    of two synthetic voices.
+    STEMS are files or a folder of them; without any, two voices are synthesised. Each method is
+    given their exact magnitudes, and then a simulated estimator's, which are 3 dB off.
     """
     found = [file for path in stems for file in files.find(path)]
     if len(found) == 1:
@@ -57,16 +61,19 @@ def demo(stems: tuple[Path, ...], output: Path | None, as_json: bool, force: boo
     framing = FramingOptions(n_fft=n_fft, win_length=win_length, hop_length=hop_length)
     methods = _methods(framing, win_length, hop_length)
     mixture, magnitudes = sources.sum(0), np.abs(pf.stft(sources, **framing))
+    imperfect = magnitudes * smooth_error(magnitudes.shape, ERROR_DB, np.random.default_rng(0))
     seconds = mixture.shape[-1] / rate
 
     def paths(method: Method) -> list[Path]:
-        return [output / method.folder / f"{name}.wav" for name in names] if output else []
+        folders = [output / method.folder, output / IMPERFECT / method.folder] if output else []
+        return [folder / f"{name}.wav" for folder in folders for name in names]
 
     lines = [
         f"Sources: {', '.join(names)} ({seconds:.1f} s, {rate} Hz, {len(mixture)} channel(s))",
         f"Framing: n_fft={n_fft}, win_length={win_length}, hop_length={hop_length}",
         f"Instruction set: {_core.instruction_set}\n",
-        f"{'Method':<28}{'SI-SDR':>10}{'Latency':>12}{'Real-time factor':>20}",
+        f"{'SI-SDR, from magnitudes':<26}{'exact':>10}{f'{ERROR_DB} dB off':>11}"
+        f"{'Latency':>10}{'Real-time factor':>19}",
     ]
     figures, encoding = {}, Encoding(rate, len(mixture))
     mixture_path = output and output / "mixture.wav"
@@ -75,12 +82,19 @@ def demo(stems: tuple[Path, ...], output: Path | None, as_json: bool, force: boo
             start = time.perf_counter()
             estimates = method.separate(mixture, magnitudes)
             speed = seconds / (time.perf_counter() - start)
-            score = _score(sources, estimates)
+            rougher = method.separate(mixture, imperfect)
+            score, rough_score = _score(sources, estimates), _score(sources, rougher)
             ms = None if method.latency is None else 1000 * method.latency / rate
-            figures[method.folder] = {"si_sdr_db": score, "latency_ms": ms, "real_time": speed}
+            figures[method.folder] = {
+                "si_sdr_db": score,
+                "imperfect_si_sdr_db": rough_score,
+                "latency_ms": ms,
+                "real_time": speed,
+            }
             latency = "offline" if ms is None else f"{ms:.0f} ms"
-            lines.append(f"{method.title:<28}{score:>7.1f} dB{latency:>12}{speed:>19.0f}x")
-            for path, estimate in zip(paths(method), estimates, strict=False):
+            scores = f"{score:>7.1f} dB{rough_score:>8.1f} dB"
+            lines.append(f"{method.title:<26}{scores}{latency:>10}{speed:>18.0f}x")
+            for path, estimate in zip(paths(method), [*estimates, *rougher], strict=False):
                 outputs.blocks(path, [estimate], encoding)
         if mixture_path:
             outputs.blocks(mixture_path, [mixture], encoding)

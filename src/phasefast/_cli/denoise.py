@@ -75,8 +75,7 @@ def _cleaned(source: files.Source, blocks: Iterator[Array], kept: float) -> Iter
     stream = pf.stream.Separator(
         pf.stream.NoiseTracker(encoding.rate, n_fft // 4),
         2,
-        lookahead=0,
-        n_iter=0,  # a mask's magnitudes leave phase recovery nothing to find
+        method="wiener",  # a mask's magnitudes leave phase recovery nothing to find
         channels=encoding.channels,
         dtype=encoding.dtype,
         n_fft=n_fft,

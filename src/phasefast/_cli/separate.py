@@ -73,7 +73,9 @@ def separate(
     def solve(span: slice) -> Array:
         phases = summing_separator(then) if then else None
         part = mixture.samples[:, span]
-        return nmf.separate(part, model, method, then=phases, residual=residual, rng=seed)
+        return nmf.separate(
+            part, model, method, sample_rate=mixture.rate, then=phases, residual=residual, rng=seed
+        )
 
     with Outputs([*paths, plot], force) as outputs:
         length, n_fft = mixture.samples.shape[1], 2 * (len(model.dictionaries[0]) - 1)
