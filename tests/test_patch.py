@@ -143,6 +143,7 @@ DIFFERENT = {
     "long-window": lambda: librosa.stft(Y, n_fft=64, win_length=65),
     "tuple-of-weights": lambda: librosa.stft(Y, n_fft=4, window=(1, 2, 2, 1)),
     "range-of-weights": lambda: librosa.stft(Y, n_fft=4, window=range(4)),
+    "our-window": lambda: librosa.stft(Y, n_fft=64, window="sqrt_hann"),
     "complex-window": lambda: librosa.stft(Y, n_fft=4, window=np.full(4, 1j)),
     "wrap": lambda: librosa.stft(Y, n_fft=64, pad_mode="wrap"),
     "pad-function": lambda: librosa.stft(Y, n_fft=64, pad_mode=ramp),

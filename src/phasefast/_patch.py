@@ -146,6 +146,7 @@ def _is_plain(array: Any, kind: str) -> bool:
 
 def _framing_options(options: dict[str, Any]) -> FramingOptions:
     window = options.get("window", "hann")
+    _require(not (isinstance(window, str) and window == "sqrt_hann"))  # ours alone
     if isinstance(window, tuple):  # never weights, to librosa
         _require(bool(window) and isinstance(window[0], str))
     else:

@@ -40,7 +40,8 @@ def stft(
     n_fft : the size of the FFT; any integer from 2 to 2**24
     hop_length : samples from one frame to the next; by default `win_length // 4`
     win_length : samples under the window, which is centred in the frame; by default `n_fft`
-    window : what `scipy.signal.get_window` takes, a function of the length, or the weights
+    window : what `scipy.signal.get_window` takes, "sqrt_hann", a function of the length, or the
+        weights
     center : pad both ends by `n_fft // 2`, so that frame `t` is centred on sample `t * hop_length`
     dtype : the complex type of the result; by default that of `y`'s precision
     pad_mode : how to pad, as for `numpy.pad`: "constant" (zeros), "reflect", "edge", "symmetric",

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from phasefast._runtime.arrays import Array, as_array
 from phasefast._runtime.limits import MAX_WINDOW_SCALE
 
-#: A name, a name with parameters or a Kaiser beta for `scipy.signal.get_window`; a function of the
-#: length; or the weights themselves.
+#: A name, a name with parameters or a Kaiser beta for `scipy.signal.get_window`; "sqrt_hann"; a
+#: function of the length; or the weights themselves.
 type Window = str | float | tuple[Any, ...] | Callable[[int], ArrayLike] | ArrayLike
 
 
@@ -31,6 +31,8 @@ def window_key(window: Window) -> Hashable | None:
 
 def window_weights(window: Any, win_length: int) -> Array:
     """The float64 weights. Named windows are periodic, as spectral analysis wants."""
+    if isinstance(window, str) and window == "sqrt_hann":
+        return np.sqrt(window_weights("hann", win_length))
     if isinstance(window, str) and window == "hann" and win_length > 1:
         # The default does without scipy.signal, which takes most of a second to import.
         return 0.5 - 0.5 * np.cos(2 * np.pi * np.arange(win_length) / win_length)
@@ -42,7 +44,7 @@ def window_weights(window: Any, win_length: int) -> Array:
                 window = get_window(window, win_length)
         except (TypeError, ValueError) as error:
             raise ValueError(
-                f"window={window!r} is not one of scipy.signal.get_window's: {error}"
+                f"window={window!r} is not 'sqrt_hann' or one of scipy.signal.get_window's: {error}"
             ) from None
     elif callable(window):
         window = window(win_length)
