@@ -83,7 +83,7 @@ def separators(shape: tuple[int, ...], framing: dict[str, int]) -> Iterator[tupl
     stream = pf.stream.Separator(Replay(shape, framing), shape[0], channels=channels, **framing)
     yield "phasefast", stream.process
 
-    processor = OnlineMisi(Framing.of(**framing), OnlineSettings.of(1, 7, "mixture", False))
+    processor = OnlineMisi(Framing.of(**framing), OnlineSettings.of(1), residual=False)
     estimator, pushed = Replay(shape, framing), []
 
     def separate(X: NDArray) -> NDArray | None:

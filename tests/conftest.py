@@ -63,3 +63,10 @@ def allocation_counter(tmp_path_factory):
 def _default_threads():
     yield
     pf.set_num_threads(None)
+
+
+@pytest.fixture
+def any_scale(monkeypatch):
+    """Lets magnitudes at any level reach the offline kernels, as they can in a stream, or in a few
+    frames of a long signal."""
+    monkeypatch.setattr("phasefast._separation.problem.check_scale", lambda *_: None)

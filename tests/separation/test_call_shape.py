@@ -84,19 +84,32 @@ def test_a_list_and_another_source_axis(separate):
 def test_residual_is_one_more_source(separate):
     stems = voices(dtype="float64")
     x, V = problem(stems, n_fft=512)
-    rest = np.maximum(np.abs(pf.stft(x, n_fft=512)) - V[0], 0)
     sources = separate(x, V[:1], residual=True)
-    assert relative_error(sources, separate(x, [V[0], rest])) < 1e-6
     np.testing.assert_array_equal(separate(x, V[0], residual=True), sources)
-    assert pf.metrics.si_sdr(stems[0], sources[0]) > 3
+    assert pf.metrics.si_sdr(stems, sources).min() > 3
 
 
-@pytest.mark.parametrize(
-    "separate", [pf.misi, partial(pf.misi, classic=True), pf.wiener, partial(pf.pu_iter, n_iter=5)]
-)
-def test_true_complex_estimates_stay(isa, separate):
+@pytest.mark.parametrize("name", [name for name in SEPARATORS if "misi" not in name])
+def test_outside_misi_a_residual_has_its_least_magnitude(name):
+    x, V = problem(voices(dtype="float64"), n_fft=512)
+    rest = np.maximum(np.abs(pf.stft(x, n_fft=512)) - V[0], 0)
+    sources = SEPARATORS[name](x, V[:1], residual=True)
+    assert relative_error(sources, SEPARATORS[name](x, [V[0], rest])) < 1e-6
+
+
+#: The fade of the published online algorithm moves even a right answer, and "repeated" replaces the
+#: phases at onsets.
+INEXACT = {"online_misi-classic", "pu_iter-random"}
+
+
+@pytest.mark.parametrize("name", [name for name in SEPARATORS if name not in INEXACT])
+@pytest.mark.parametrize("given", [1, 2, 3])
+def test_true_complex_estimates_stay(isa, name, given):
     stems = voices(3, dtype="float64")
-    assert relative_error(separate(stems.sum(0), pf.stft(stems, n_fft=512)), stems) < 1e-6
+    estimates = pf.stft(stems[:given], n_fft=512)
+    sources = SEPARATORS[name](stems.sum(0), estimates, residual=given < 3)
+    expected = stems if given > 1 else [stems[0], stems[1] + stems[2]]
+    assert relative_error(sources, expected) < 1e-6
 
 
 @pytest.mark.parametrize("separate", SUMMING.values(), ids=SUMMING)
@@ -125,7 +138,7 @@ def test_by_default_a_silent_source_stays_silent(isa, name, silent):
 
 
 @pytest.mark.parametrize("kappa", [0, 3])
-def test_estimates_far_louder_than_the_mixture_give_finite_sources(isa, kappa):
+def test_estimates_far_louder_than_the_mixture_give_finite_sources(isa, any_scale, kappa):
     stems = noise(3, 1000, dtype="float32")
     estimates = np.float32(1e29) * pf.stft(stems, n_fft=64)
     assert np.isfinite(pf.consistent_wiener(stems.sum(0), estimates, kappa=kappa)).all()

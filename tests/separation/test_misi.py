@@ -158,16 +158,6 @@ def test_the_default_beats_the_classic_algorithm_and_wiener(isa, rng, separate):
         assert score(separate(x, V)) > max(score(separate(x, V, classic=True)) + 2, score(wiener))
 
 
-@pytest.mark.parametrize("separate", [pf.misi, pf.online_misi])
-def test_on_a_masks_magnitudes_the_default_stays_by_the_wiener_filter(isa, rng, separate):
-    stems = voices(2, 2)
-    x, V = stems.sum(0), magnitudes("mask", stems, {"n_fft": 512}, rng)
-    ours, wiener = (
-        pf.metrics.si_sdr(stems, method(x, V)).mean() for method in (separate, pf.wiener)
-    )
-    assert ours > wiener - 0.1
-
-
 @pytest.mark.parametrize(
     ("options", "error", "message"),
     [

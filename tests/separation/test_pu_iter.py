@@ -72,7 +72,7 @@ def test_against_the_reference(isa, dtype, options, form, n_fft):
 
 @pytest.mark.parametrize("init", ["sinusoidal", "mixture", "random"])
 @pytest.mark.parametrize("level", [0, 1e-30, 1, 1e30])
-def test_magnitudes_are_held_whatever_the_mixture(isa, dtype, init, level):
+def test_magnitudes_are_held_whatever_the_mixture(isa, any_scale, dtype, init, level):
     S = spectra(dtype=dtype)
     V = np.abs(S)
     V[0], V[1, :, 10:20], V[2, :, 15:30] = V[1], 0, 0  # equal sources cancel exactly in silence

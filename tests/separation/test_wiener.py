@@ -19,7 +19,8 @@ def complex_noise(*shape, seed=0):
 
 
 def gaussian(estimate, kappa):
-    """The mean and the 2x2 covariance of a Rayleigh length and a von Mises angle, by quadrature."""
+    """The estimate as the mean, and the 2x2 covariance of a Rayleigh length and a von Mises angle,
+    by quadrature."""
 
     def expected(function):
         return quad(lambda a: function(a) * vonmises.pdf(a, kappa), -np.pi, np.pi)[0]
@@ -28,7 +29,7 @@ def gaussian(estimate, kappa):
     along, across = expected(lambda a: np.cos(a) ** 2) - mean**2, expected(lambda a: np.sin(a) ** 2)
     re, im = estimate.real, estimate.imag
     turn = np.moveaxis([[re, -im], [im, re]], (0, 1), (-2, -1))
-    return turn @ [mean, 0], turn @ np.diag([along, across]) @ turn.swapaxes(-1, -2)
+    return as_reals(estimate), turn @ np.diag([along, across]) @ turn.swapaxes(-1, -2)
 
 
 def as_reals(z):
@@ -179,7 +180,9 @@ def test_the_callback_follows_the_reference_and_iterations_end_at_rounding(isa):
 @pytest.mark.parametrize("separate", AWARE)
 @pytest.mark.parametrize("kappa", [0, 3, 1e3, 1e300])
 @pytest.mark.parametrize("levels", [(1, 1, 1), (1, 1e-25, 1), (1e-25, 1e-25, 1e-25), (1e4, 1, 1)])
-def test_extreme_models_and_levels_still_sum_to_the_mixture(isa, separate, kappa, levels):
+def test_extreme_models_and_levels_still_sum_to_the_mixture(
+    isa, any_scale, separate, kappa, levels
+):
     S = pf.stft(voices(3, 0.1), n_fft=128)
     X, levels = S.sum(0), np.float32(levels)[:, None, None]
     for estimates in (np.abs(S) * levels, S * levels):
@@ -189,7 +192,7 @@ def test_extreme_models_and_levels_still_sum_to_the_mixture(isa, separate, kappa
 
 @pytest.mark.parametrize("delta", [1e-30, 1e6, 1e30])
 @pytest.mark.parametrize("level", [0, 1e-20, 1])
-def test_any_delta_and_a_mixture_far_below_its_magnitudes(isa, delta, level):
+def test_any_delta_and_a_mixture_far_below_its_magnitudes(isa, any_scale, delta, level):
     stems = voices(3, 0.1)
     x, V = stems.sum(0) * np.float32(level), np.abs(pf.stft(stems, n_fft=128))
     sources = pf.consistent_wiener(x, V, delta=delta, n_iter=100)

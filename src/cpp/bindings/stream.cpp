@@ -48,8 +48,9 @@ Index channel_count(Index channels) {
 }
 
 /// The sources that are given, and the residual.
-Index source_count(Index given, bool residual) {
-  require(as_count(given, 1) + residual >= 2, "two sources or more");
+template <class T>
+Index source_count(Index given, bool residual, const Method<T>& method) {
+  require(as_count(given, 1) + residual >= 2 || !method.sums_to_mixture, "two sources or more");
   return given + residual;
 }
 
@@ -134,8 +135,8 @@ class BoundSynthesis : public Guarded<SynthesisStream<T>> {
                    const Method<T>* method) {
     require_inverse(framing);
     if (method == nullptr) return SynthesisStream<T>::inverse(framing, channels);
-    return SynthesisStream<T>::separating(framing, channels, source_count(sources, residual),
-                                          residual, *method);
+    return SynthesisStream<T>::separating(
+        framing, channels, source_count(sources, residual, *method), residual, *method);
   }
 
   const Framing<T>& framing_;
@@ -211,8 +212,8 @@ class BoundSeparator : public Guarded<SeparatorStream<T>> {
                    const Method<T>& method, Schedule schedule) {
     require_inverse(framing);
     require(framing.padding == Padding::zeros, "a framing that is centred, with zeros");
-    return SeparatorStream<T>::make(framing, channels, source_count(sources, residual), residual,
-                                    method, schedule);
+    return SeparatorStream<T>::make(framing, channels, source_count(sources, residual, method),
+                                    residual, method, schedule);
   }
 
   /// Makes the calls that are due, and copies the answers: an estimator may reuse its array.
@@ -326,6 +327,7 @@ void bind_stream(py::module_& module) {
                require(n_iter >= 0, "a number of iterations");
                return Methods<T>::online_misi({as_count(lookahead), n_iter, sinusoidal, classic});
              });
+  module.def("own_output_method", &Methods<T>::own_output);
   module.def("wiener_method", &Methods<T>::wiener);
   module.def("anisotropic_wiener_method", [](double mean, double relation) {
     return Methods<T>::anisotropic_wiener({mean, relation});

@@ -16,6 +16,17 @@ PF_INLINE V normalizer(V size) noexcept {
   return xsimd::bitwise_andnot(V(Limits::infinity()), max(size, V(Limits::min())));
 }
 
+/// The greatest real or imaginary part, for a `normalizer`.
+template <class T>
+T greatest_part(Spectrum<T> spectrum, Index bins) noexcept {
+  Vec<T> peak(T{0});
+  for (Index k = 0; k < bins; k += lanes<Vec<T>>) {
+    const Complex<Vec<T>> z = load(spectrum + k);
+    peak = max(peak, max(abs(z.re), abs(z.im)));
+  }
+  return xsimd::reduce_max(peak);
+}
+
 /// Whether the processor can estimate 1 / sqrt(x) well enough for Newton's method to beat `sqrt`.
 template <class V>
 inline constexpr bool has_root_estimate =

@@ -18,16 +18,17 @@ class BetaMisiRule {
     classic_.start(frame, sources);
   }
 
-  void step(const MixtureFrame<T>& frame, SpectrumSpan<T> sources) noexcept {
+  void step(const MixtureFrame<T>& frame, const Verdict<T>&, SpectrumSpan<T> sources) noexcept {
     descend_.in_frame(frame.total(), frame.bins(), [&](const auto& move) PF_LAMBDA {
-      mix(frame, Shares::equal, sources, [&](Index j, Index k) PF_LAMBDA {
+      mix_given(frame, Shares::equal, sources, [&](Index j, Index k) PF_LAMBDA {
         return move(load(sources[j] + k), load(frame.magnitudes(j) + k));
       });
     });
   }
 
-  void last_step(const MixtureFrame<T>& frame, SpectrumSpan<T> sources) noexcept {
-    step(frame, sources);
+  void last_step(const MixtureFrame<T>& frame, const Verdict<T>& verdict,
+                 SpectrumSpan<T> sources) noexcept {
+    step(frame, verdict, sources);
   }
 
  private:

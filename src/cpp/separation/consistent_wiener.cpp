@@ -82,12 +82,8 @@ class ConsistentModel {
 
  private:
   static T root_mean_square(Spectrum<T> spectrum, Index bins) noexcept {
-    V peak(T{0}), sum(T{0});
-    for (Index k = 0; k < bins; k += lanes<V>) {
-      const Complex<V> z = load(spectrum + k);
-      peak = max(peak, max(abs(z.re), abs(z.im)));
-    }
-    const V scale = normalizer(V(xsimd::reduce_max(peak)));
+    const V scale = normalizer(V(greatest_part(spectrum, bins)));
+    V sum(T{0});
     for (Index k = 0; k < bins; k += lanes<V>) sum += norm(load(spectrum + k) * scale);
     return std::sqrt(xsimd::reduce_add(sum) / T(bins)) / scale.get(0);
   }
@@ -158,6 +154,9 @@ class ConsistentWorker {
     const PhasePrior<V> prior(model_.settings.model);
     const V loudness(model_.loudness[row]), root_delta(T(std::sqrt(model_.settings.delta)));
     const V least(std::numeric_limits<T>::min());
+    const bool has_means = Affine && frame_.has_estimates();
+    const auto towards = [](Complex<V> mean, const Covariance<V>& pull, Complex<V> z)
+                             PF_LAMBDA { return mean + pull(z - mean); };
     Covariance<V>* covariances = covariances_.data();
     for (Index k = 0; k < bins; k += lanes<V>) {
       const BinScale<V> bin(load(total + k));
@@ -169,7 +168,9 @@ class ConsistentWorker {
         const Complex<V> z = load(spectra[j] + k);
         if constexpr (isotropic) {
           const Isotropic<V> covariance = Isotropic<V>{bin.power(magnitude)}.tightened(precision);
-          store(fitted[j] + k, z * (covariance.variance * precision));
+          const Isotropic<V> pull = covariance * precision;
+          store(fitted[j] + k,
+                has_means ? towards(load(frame_.estimate(j) + k), pull, z) : pull(z));
           covariances[j] = covariance * restoring;
         } else {
           const Complex<V> location = load(locations[j] + k);
@@ -177,8 +178,9 @@ class ConsistentWorker {
               prior.covariance(bin.power(magnitude), location).tightened(precision);
           const Anisotropic<V> pull{covariance.variance * precision,
                                     covariance.relation * precision};
-          const Complex<V> mean = prior.mean(magnitude, location);
-          store(fitted[j] + k, Affine ? mean + pull(z - mean) : pull(z));
+          const Complex<V> mean =
+              has_means ? load(frame_.estimate(j) + k) : prior.mean(magnitude, location);
+          store(fitted[j] + k, Affine ? towards(mean, pull, z) : pull(z));
           covariances[j] = covariance * restoring;
         }
       }

@@ -19,8 +19,8 @@ class FrameProcessor {
   /// Takes the next frame. At most `delay()` may be waiting.
   virtual void push(const MixtureFrame<T>& frame) noexcept = 0;
 
-  /// Gives the sources of the oldest frame that is waiting. They sum to its mixture, but for
-  /// `PuIter`'s. This throws only if the processor was given a `Job`, and that is stopped.
+  /// Gives the sources of the oldest frame that is waiting. This throws only if the processor was
+  /// given a `Job`, and that is stopped.
   virtual void pop(SpectrumSpan<T> sources) = 0;
 
   /// Forgets the signal.

@@ -72,6 +72,41 @@ PF_INLINE void mix(const MixtureFrame<T>& frame, Shares shares, SpectrumSpan<T> 
   frame.sources() == 2 ? run(constant<2>) : run(frame.sources());
 }
 
+/// Sets the given sources to `propose(j, k)`, which may read what it replaces, and the residual, if
+/// there is one, to what they leave of the mixture.
+template <class T, class Propose>
+PF_INLINE void leave_rest(const MixtureFrame<T>& frame, SpectrumSpan<T> sources,
+                          const Propose& propose) noexcept {
+  using V = Vec<T>;
+  const Index bins = frame.bins(), given = frame.given();
+  const bool has_residual = frame.has_residual();
+  const Spectrum<T> mixture = frame.mixture();
+  for (Index k = 0; k < bins; k += lanes<V>) {
+    Complex<V> rest = load(mixture + k);
+    for (Index j = 0; j < given; ++j) {
+      const Complex<V> proposal = propose(j, k);
+      store(sources[j] + k, proposal);
+      rest = rest - proposal;
+    }
+    if (has_residual) store(sources[given] + k, rest);
+  }
+}
+
+/// As `mix`, but a residual is free: it takes the whole mixing error.
+template <class T, class Propose>
+PF_INLINE void mix_given(const MixtureFrame<T>& frame, Shares shares, SpectrumSpan<T> sources,
+                         const Propose& propose) noexcept {
+  frame.has_residual() ? leave_rest(frame, sources, propose) : mix(frame, shares, sources, propose);
+}
+
+/// A given source as its estimator left it: the estimate, or the magnitude with the mixture's
+/// phase.
+template <class T>
+PF_INLINE Complex<Vec<T>> own_output(const MixtureFrame<T>& frame, Index j, Index k) noexcept {
+  if (frame.has_estimates()) return load(frame.estimate(j) + k);
+  return with_magnitude(load(frame.mixture() + k), load(frame.magnitudes(j) + k));
+}
+
 /// The last step of a separator: gives the waveforms what they lack of the mixture, which is
 /// rounding, damped edges, and samples that no window covers. `source(j)` points to `count`
 /// samples. Shares follow the samples' own power, so that a silent source stays silent.

@@ -1,6 +1,9 @@
 // What a separator is told about one frame.
 #pragma once
 
+#include <algorithm>
+#include <span>
+
 #include "phase/phasor.hpp"
 
 namespace phasefast {
@@ -12,7 +15,8 @@ class MixtureFrame {
   using V = Vec<T>;
 
  public:
-  /// With `residual`, the last of the `sources` is not given but is what the others leave.
+  /// With `residual`, the last of the `sources` is not given but is what the others leave. Beside
+  /// magnitudes that is not known, and it has the least magnitude that it can have.
   MixtureFrame(Index sources, Index bins, bool residual)
       : sources_(sources),
         bins_(bins),
@@ -22,6 +26,9 @@ class MixtureFrame {
 
   Index sources() const noexcept { return sources_; }
   Index bins() const noexcept { return bins_; }
+  bool has_residual() const noexcept { return residual_; }
+  /// The number of sources that are not the residual.
+  Index given() const noexcept { return sources_ - residual_; }
 
   Spectrum<T> mixture() const noexcept { return spectra_[sources_]; }
   const T* magnitudes(Index j) const noexcept { return magnitudes_[j]; }
@@ -67,10 +74,23 @@ class MixtureFrame {
     peak_ = xsimd::reduce_max(peak);
   }
 
+  /// Multiplies each given source of a complete frame by its gain.
+  void amplify(std::span<const T> gains) noexcept {
+    if (std::ranges::all_of(gains.first(given()), [](T gain) { return gain == 1; })) return;
+    for (Index j = 0; j < given(); ++j) {
+      for (Index k = 0; k < bins_; k += lanes<V>) {
+        store(magnitudes_[j] + k, load(magnitudes_[j] + k) * gains[j]);
+        if (has_estimates_) store(estimate(j) + k, load(estimate(j) + k) * V(gains[j]));
+      }
+    }
+    complete();
+  }
+
   /// Takes the values of a frame of the same shape, without allocating.
   void assign(const MixtureFrame& other) noexcept {
     std::copy_n(other.magnitudes_[0], (sources_ + 1) * magnitudes_.stride(), magnitudes_[0]);
     copy(other.mixture(), bins_, mixture());
+    residual_ = other.residual_;
     has_estimates_ = other.has_estimates_;
     for (Index j = 0; has_estimates_ && j < sources_; ++j)
       copy(other.estimate(j), bins_, estimate(j));
@@ -81,12 +101,12 @@ class MixtureFrame {
   PF_INLINE V set_residual(Index k, V explained) noexcept {
     const Index last = sources_ - 1;
     Complex<V> rest = load(mixture() + k);
-    const V magnitude = max(magnitude_of(rest) - explained, V(T{0}));
-    store(magnitudes_[last] + k, magnitude);
     if (has_estimates_) {
       for (Index j = 0; j < last; ++j) rest = rest - load(estimate(j) + k);
-      store(estimate(last) + k, with_magnitude(rest, magnitude));
+      store(estimate(last) + k, rest);
     }
+    const V magnitude = max(magnitude_of(rest) - (has_estimates_ ? V(T{0}) : explained), V(T{0}));
+    store(magnitudes_[last] + k, magnitude);
     return magnitude;
   }
 

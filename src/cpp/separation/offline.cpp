@@ -2,7 +2,6 @@
 
 #include "runtime/row_parts.hpp"
 #include "separation/mixing.hpp"
-#include "transform/analysis.hpp"
 #include "transform/stft.hpp"
 
 namespace phasefast {
@@ -29,12 +28,7 @@ template <class T>
 class Feeder {
  public:
   explicit Feeder(const Separation<T>& problem)
-      : problem_(problem),
-        frame_(make_frame(problem)),
-        batch_(batch_size(problem.framing)),
-        analysis_(problem.framing, batch_),
-        analysed_(batch_, problem.framing.bins),
-        scratch_(problem.framing.fft().make_scratch()) {}
+      : frames_(problem.frames), reader_(problem, batch_size(problem.framing)) {}
 
   void start(std::unique_ptr<FrameProcessor<T>> processor) noexcept {
     processor_ = std::move(processor);
@@ -42,24 +36,15 @@ class Feeder {
   }
 
   void separate(Index row, Index t, SpectrumSpan<T> sources) {
-    for (; pushed_ < std::min(t + processor_->delay() + 1, problem_.frames); ++pushed_) {
-      if (problem_.waveform && pushed_ % batch_ == 0) {
-        const Index count = std::min(batch_, problem_.frames - pushed_);
-        analysis_((*problem_.waveform)[row], pushed_, count, analysed_.from(0), scratch_);
-      }
-      read_frame(problem_, row, pushed_, analysed_[pushed_ % batch_], frame_);
-      processor_->push(frame_);
+    for (; pushed_ < std::min(t + processor_->delay() + 1, frames_); ++pushed_) {
+      processor_->push(reader_(row, pushed_));
     }
     processor_->pop(sources);
   }
 
  private:
-  const Separation<T>& problem_;
-  MixtureFrame<T> frame_;
-  Index batch_, pushed_ = 0;
-  Analysis<T> analysis_;
-  Spectra<T> analysed_;
-  typename FrameFft<T>::Scratch scratch_;
+  Index frames_, pushed_ = 0;
+  MixtureReader<T> reader_;
   std::unique_ptr<FrameProcessor<T>> processor_;
 };
 

@@ -3,6 +3,7 @@
 
 #include "separation/frame_processor.hpp"
 #include "separation/separation.hpp"
+#include "transform/analysis.hpp"
 #include "transform/sweep.hpp"
 
 namespace phasefast {
@@ -16,6 +17,37 @@ MixtureFrame<T> make_frame(const Separation<T>& problem) {
 template <class T>
 void read_frame(const Separation<T>& problem, Index row, Index t, Spectrum<T> analysed,
                 MixtureFrame<T>& frame) noexcept;
+
+/// Reads frames outside a sweep. They are analysed a `batch` at a time, so a run of frames must be
+/// read in order and start at a multiple of that.
+template <class T>
+class MixtureReader {
+ public:
+  MixtureReader(const Separation<T>& problem, Index batch)
+      : problem_(problem),
+        frame_(make_frame(problem)),
+        batch_(batch),
+        analysis_(problem.framing, batch),
+        analysed_(batch, problem.framing.bins),
+        scratch_(problem.framing.fft().make_scratch()) {}
+
+  const MixtureFrame<T>& operator()(Index row, Index t) noexcept {
+    if (problem_.waveform && t % batch_ == 0) {
+      const Index count = std::min(batch_, problem_.frames - t);
+      analysis_((*problem_.waveform)[row], t, count, analysed_.from(0), scratch_);
+    }
+    read_frame(problem_, row, t, analysed_[t % batch_], frame_);
+    return frame_;
+  }
+
+ private:
+  const Separation<T>& problem_;
+  MixtureFrame<T> frame_;
+  Index batch_;
+  Analysis<T> analysis_;
+  Spectra<T> analysed_;
+  typename FrameFft<T>::Scratch scratch_;
+};
 
 /// The mixture as waveforms. Those of an STFT are made in `storage`.
 template <class T>

@@ -26,7 +26,8 @@ OnlineMisi<T>::OnlineMisi(const Framing<T>& framing, Index sources, OnlineMisiSe
       sources_(sources),
       slots_(settings.lookahead + 1),
       extent_(framing.n_fft + settings.lookahead * framing.hop_length),
-      rule_(sources, framing.bins, settings.classic),
+      rule_(sources, framing.bins, settings.classic, true),
+      appraisal_(sources, framing.bins, true),
       model_(framing.n_fft, framing.hop_length),
       scratch_(framing.fft().make_scratch()),
       windows_(online_window_rows, framing.n_fft),
@@ -70,15 +71,21 @@ Range OnlineMisi<T>::active() const noexcept {
 template <class T>
 void OnlineMisi<T>::reset() noexcept {
   waiting_ = 0;
+  appraisal_.reset();
   retired_.clear();
   shared_.clear();
   final_sums_.clear();
 }
 
 template <class T>
-void OnlineMisi<T>::push(const MixtureFrame<T>& frame) noexcept {
+void OnlineMisi<T>::push(const MixtureFrame<T>& given) noexcept {
   const Index slot = waiting_++, start = slot * framing_.hop_length;
-  frames_[slot].assign(frame);
+  MixtureFrame<T>& frame = frames_[slot];
+  frame.assign(given);
+  if (!settings_.classic) {
+    appraisal_.add(frame);
+    frame.amplify(appraisal_.verdict().gains);
+  }
   if (settings_.sinusoidal && !frame.has_estimates()) {
     start_by_unwrapping(frame, slot);
   } else {
@@ -96,10 +103,10 @@ void OnlineMisi<T>::push(const MixtureFrame<T>& frame) noexcept {
 template <class T>
 void OnlineMisi<T>::start_by_unwrapping(const MixtureFrame<T>& frame, Index slot) noexcept {
   const SpectrumSpan<T> before = slot > 0 ? live(slot - 1) : retired_.from(0);
-  for (Index j = 0; j < sources_; ++j) {
+  for (Index j = 0; j < frame.given(); ++j) {
     std::copy_n(model_.advances(frame.magnitudes(j)), framing_.bins, advances_[j]);
   }
-  mix(frame, rule_.start_shares(), live(slot), [&](Index j, Index k) PF_LAMBDA {
+  mix_given(frame, rule_.start_shares(), live(slot), [&](Index j, Index k) PF_LAMBDA {
     const Complex<V> z = load(before[j] + k), x = load(frame.mixture() + k);
     const Complex<V> unwrapped = z * phasor(load(advances_[j] + k) * radians_per_turn<T>);
     const auto silent = max(abs(z.re), abs(z.im)) == V(0);
@@ -113,17 +120,20 @@ void OnlineMisi<T>::pop(SpectrumSpan<T> sources) {
   const auto copy_oldest = [&] {
     for (Index j = 0; j < sources_; ++j) copy(live(0)[j], framing_.bins, sources[j]);
   };
-  if (settings_.n_iter == 0) copy_oldest();
-  prepare_iterations();
-  for (Index i = 0; i < settings_.n_iter; ++i) {
+  const MixtureFrame<T>& oldest = frames_[0];
+  const Index n_iter = rule_.is_settled(oldest) ? 0 : settings_.n_iter;
+  n_iter == 0 ? copy_oldest() : prepare_iterations();
+  for (Index i = 0; i < n_iter; ++i) {
     if (job_ && i % 8 == 0) job_->checkpoint();
     reanalyse(i == 0 ? T{0} : MisiRule<T>::momentum(settings_.classic));
-    if (!trace_.empty()) trace_[i] = trace_[i] + mismatch(frames_[0], live(0), framing_.n_fft);
-    if (i == settings_.n_iter - 1) {
+    if (!trace_.empty()) trace_[i] = trace_[i] + mismatch(oldest, live(0), framing_.n_fft);
+    if (i == n_iter - 1) {
       copy_oldest();
-      rule_.last_step(frames_[0], sources);
+      rule_.last_step(oldest, appraisal_.verdict(), sources);
     }
-    for (Index slot = 0; slot < waiting_; ++slot) rule_.step(frames_[slot], live(slot));
+    for (Index slot = 0; slot < waiting_; ++slot) {
+      rule_.step(frames_[slot], appraisal_.verdict(), live(slot));
+    }
   }
   retire_oldest();
 }

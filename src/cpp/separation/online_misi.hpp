@@ -57,6 +57,7 @@ class OnlineMisi final : public FrameProcessor<T> {
   std::span<Mismatch> trace_;
 
   MisiRule<T> rule_;
+  Appraisal<T> appraisal_;
   SinusoidalModel<T> model_;
   typename FrameFft<T>::Scratch scratch_;
   Rows<T> windows_;

@@ -8,9 +8,6 @@
 
 namespace phasefast {
 
-/// There is nothing to set. It lets every processor be made in the same way.
-struct WienerSettings {};
-
 /// The moments of a source of unit power whose phase has a von Mises distribution around 0.
 struct AnisotropicSettings {
   double mean;      ///< lambda = (sqrt(pi) / 2) I1(kappa) / I0(kappa)

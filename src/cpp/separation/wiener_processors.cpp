@@ -4,7 +4,6 @@
 #include "separation/offline.hpp"
 
 namespace phasefast {
-namespace {
 
 template <class T>
 void wiener_filter(const MixtureFrame<T>& frame, SpectrumSpan<T> sources) noexcept {
@@ -23,18 +22,6 @@ void wiener_filter(const MixtureFrame<T>& frame, SpectrumSpan<T> sources) noexce
         [&](Index j) PF_LAMBDA { return load(magnitudes + j * stride + k); },
         [&](Index j, V share) PF_LAMBDA { store(sources[j] + k, x * share); });
   }
-}
-
-}  // namespace
-
-template <class T>
-void Wiener<T>::push(const MixtureFrame<T>& frame) noexcept {
-  wiener_filter(frame, latest_.from(0));
-}
-
-template <class T>
-void Wiener<T>::pop(SpectrumSpan<T> sources) noexcept {
-  for (Index j = 0; j < sources_; ++j) copy(latest_[j], bins_, sources[j]);
 }
 
 template <class T>
@@ -99,6 +86,7 @@ void AnisotropicWiener<T>::push(const MixtureFrame<T>& frame) noexcept {
   const SpectrumSpan<T> sources = latest_.from(0), locations = locations_.from(0);
   const Spectrum<T> mixture = frame.mixture();
   const T *magnitudes = frame.magnitudes(0), *total = frame.total();
+  const bool has_estimates = frame.has_estimates();
   Anisotropic<V>* covariances = covariances_.data();
   for (Index k = 0; k < bins; k += lanes<V>) {
     const BinScale<V> bin(load(total + k));
@@ -106,7 +94,8 @@ void AnisotropicWiener<T>::push(const MixtureFrame<T>& frame) noexcept {
       const V magnitude = load(magnitudes + j * stride + k);
       const Complex<V> location = load(locations[j] + k);
       covariances[j] = prior.covariance(bin.power(magnitude), location);
-      store(sources[j] + k, prior.mean(magnitude, location));
+      store(sources[j] + k,
+            has_estimates ? load(frame.estimate(j) + k) : prior.mean(magnitude, location));
     }
     condition(sources, covariances, count, k, load(mixture + k));
   }
@@ -120,9 +109,9 @@ void AnisotropicWiener<T>::pop(SpectrumSpan<T> sources) noexcept {
   for (Index j = 0; j < sources_; ++j) copy(latest_[j], bins_, sources[j]);
 }
 
-#define PF_INSTANTIATE(T)              \
-  template class Wiener<T>;            \
-  template class AnisotropicWiener<T>; \
+#define PF_INSTANTIATE(T)                                                        \
+  template void wiener_filter(const MixtureFrame<T>&, SpectrumSpan<T>) noexcept; \
+  template class AnisotropicWiener<T>;                                           \
   template FrameRule<T> wiener_rule(const Separation<T>&);
 PF_INSTANTIATE(float)
 PF_INSTANTIATE(double)

@@ -10,26 +10,13 @@ namespace phasefast {
 
 /// Shares the mixture by the sources' powers. Given estimates, it shares what they leave of it.
 template <class T>
-class Wiener final : public FrameProcessor<T> {
- public:
-  Wiener(const Framing<T>& framing, Index sources, WienerSettings = {})
-      : sources_(sources), bins_(framing.bins), latest_(sources, bins_) {}
-
-  Index delay() const noexcept override { return 0; }
-  void push(const MixtureFrame<T>& frame) noexcept override;
-  void pop(SpectrumSpan<T> sources) noexcept override;
-  void reset() noexcept override {}
-
- private:
-  Index sources_, bins_;
-  Spectra<T> latest_;
-};
+void wiener_filter(const MixtureFrame<T>& frame, SpectrumSpan<T> sources) noexcept;
 
 /// The same for a sweep, in any order. The mixture is its first spectrum.
 template <class T>
 FrameRule<T> wiener_rule(const Separation<T>& problem);
 
-/// The mean of each source given the mixture, if its phase is near that of its estimate, or else
+/// The mean of each source given the mixture, if it is near its estimate, or else if its phase is
 /// near the prediction P that the sinusoidal model makes from the frame before.
 ///
 /// P is only as good as the bin is steady, so its `PhasePrior` location is 2 V P / (V^2 + |P|^2).

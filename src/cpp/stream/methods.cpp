@@ -14,7 +14,39 @@ auto maker(Settings settings) {
   };
 }
 
+/// A method that needs nothing but the frame at hand.
+template <class T>
+class Memoryless final : public FrameProcessor<T> {
+ public:
+  using Rule = void (*)(const MixtureFrame<T>&, SpectrumSpan<T>) noexcept;
+
+  Memoryless(const Framing<T>& framing, Index sources, Rule rule)
+      : rule_(rule), sources_(sources), bins_(framing.bins), latest_(sources, bins_) {}
+
+  Index delay() const noexcept override { return 0; }
+  void push(const MixtureFrame<T>& frame) noexcept override { rule_(frame, latest_.from(0)); }
+  void pop(SpectrumSpan<T> sources) noexcept override {
+    for (Index j = 0; j < sources_; ++j) copy(latest_[j], bins_, sources[j]);
+  }
+  void reset() noexcept override {}
+
+ private:
+  Rule rule_;
+  Index sources_, bins_;
+  Spectra<T> latest_;
+};
+
+template <class T>
+void pass_on(const MixtureFrame<T>& frame, SpectrumSpan<T> sources) noexcept {
+  leave_rest(frame, sources, [&](Index j, Index k) PF_LAMBDA { return own_output(frame, j, k); });
+}
+
 }  // namespace
+
+template <class T>
+Method<T> Methods<T>::own_output() {
+  return {.make = maker<Memoryless, T>(pass_on<T>), .sums_to_mixture = false};
+}
 
 template <class T>
 Method<T> Methods<T>::online_misi(OnlineMisiSettings settings) {
@@ -23,7 +55,7 @@ Method<T> Methods<T>::online_misi(OnlineMisiSettings settings) {
 
 template <class T>
 Method<T> Methods<T>::wiener() {
-  return {maker<Wiener, T>(WienerSettings{})};
+  return {maker<Memoryless, T>(wiener_filter<T>)};
 }
 
 template <class T>

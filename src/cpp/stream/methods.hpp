@@ -10,6 +10,7 @@ namespace phasefast {
 
 template <class T>
 struct Methods {
+  static Method<T> own_output();
   static Method<T> online_misi(OnlineMisiSettings settings);
   static Method<T> wiener();
   static Method<T> anisotropic_wiener(AnisotropicSettings settings);

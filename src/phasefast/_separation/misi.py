@@ -31,15 +31,18 @@ def misi(
     Parameters
     ----------
     mixture : a waveform `(..., samples)`, or a complex STFT `(..., bins, frames)`
-    magnitudes : `(sources, ..., bins, frames)`, or a list of spectrograms. If they are complex,
-        they are estimates of the sources, and the iterations start from their phases.
+    magnitudes : `(sources, ..., bins, frames)`, or a list of spectrograms, on the scale of `stft`.
+        Powers are refused, and so is a level over 12 times too high or too low. If they are
+        complex, they are estimates of the sources, and the iterations start from them.
     n_iter : iterations. More than 15 help only if the magnitudes are nearly exact.
-    classic : run the published algorithm, which trusts the magnitudes fully. The default measures
-        how far it can, and is much better on exact magnitudes and on estimated ones.
-    residual : add a last source for all that the magnitudes leave, `max(|X| - sum(V), 0)`
+    classic : run the published algorithm, which trusts the magnitudes fully. The default allows
+        for the estimator's gain and measures how far it can be trusted. It gains much more on good
+        magnitudes, and returns the estimator's own output where there is nothing to find.
+    residual : add a last source, which is the mixture less the others. Complex estimates then
+        leave nothing to find, and the default makes no iterations.
     source_axis : where the sources are, in `magnitudes` and in the result
     callback : called as `callback(iteration, loss)`, from 0, with the spectral convergence of the
-        sources that the iteration starts from
+        given sources that the iteration starts from
     **framing : as given to `stft` for the magnitudes
 
     Returns
@@ -57,6 +60,7 @@ def misi(
     n_iter, classic = as_integer("n_iter", n_iter, 0), as_flag("classic", classic)
     callback = as_callback(callback)
     problem = Problem.of(mixture, magnitudes, residual, source_axis, framing)
+    n_iter = 0 if problem.is_settled and not classic else n_iter
     return problem.solve(lambda plan: plan.misi(n_iter, classic, callback, get_num_threads()))
 
 
@@ -111,7 +115,7 @@ def online_misi(
 
 def values_held(framing: Framing, lookahead: int) -> int:
     """About how many real numbers online MISI holds for each source of a channel."""
-    return 5 * (lookahead + 1) * framing.bins + 4 * (framing.n_fft + lookahead * framing.hop_length)
+    return 5 * (lookahead + 2) * framing.bins + 4 * (framing.n_fft + lookahead * framing.hop_length)
 
 
 class OnlineSettings(NamedTuple):

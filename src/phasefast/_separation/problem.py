@@ -26,6 +26,7 @@ from phasefast._runtime.layout import (
 )
 from phasefast._runtime.limits import MAX_SOURCES, check_memory
 from phasefast._runtime.scalars import as_axis, as_flag
+from phasefast._separation.scale import check_scale
 from phasefast._separation.shapes import check_fits_stft, check_fits_waveform
 from phasefast._transform.framing import Framing, FramingOptions
 
@@ -98,6 +99,11 @@ class Problem:
         return bool(self.mixture.dtype.kind == "c")
 
     @property
+    def is_settled(self) -> bool:
+        """Complex estimates and their residual sum to the mixture, and leave nothing to find."""
+        return self.residual and self.given[0].dtype.kind == "c"
+
+    @property
     def frames(self) -> int:
         return int(self.given[0].shape[-1])
 
@@ -126,8 +132,8 @@ class Problem:
         meaning += f" {axes}){' with the residual source' if self.residual else ''}"
         return np.moveaxis(broadcast(name, array, (*leading, *last), meaning), self.source_axis, 0)
 
-    def solve(self, method: Callable[[SeparationPlan], None]) -> Array:
-        """Has a kernel fill the sources."""
+    def solve(self, method: Callable[[SeparationPlan], None], *, any_scale: bool = False) -> Array:
+        """Has a kernel fill the sources. One of `any_scale` needs only the magnitudes' ratios."""
         dtype = self.mixture.dtype
         shape = (len(self.given) + self.residual, *self.mixture.shape)
         as_rows: Callable[[Array], Array]
@@ -140,20 +146,23 @@ class Problem:
         given = [contiguous_frames(source) for source in self.given]
         outputs = [as_rows(sources[j]) for j in range(len(sources))]
         plan = self.framing.plan(dtype)
-        method(kernels[dtype].Separation(plan, mixture, given, self.residual, outputs))
+        separation = kernels[dtype].Separation(plan, mixture, given, self.residual, outputs)
+        if not any_scale:
+            check_scale(separation, len(mixture) * self.frames, self.framing, self.residual)
+        method(separation)
         return self.deliver(sources)
 
     def solve_bin_by_bin(self, method: Callable[[SeparationPlan], None]) -> Array:
-        """The same, for a kernel in which no bin depends on its place or on another.
+        """The same at any scale, for a kernel in which no bin depends on its place or on another.
 
         STFTs in C order then need no transposing: any run of their bins can pass for a frame.
         """
         arrays = self.mixture, *self.given
         if not (self.is_stft and all(array.flags.c_contiguous for array in arrays)):
-            return self.solve(method)
+            return self.solve(method, any_scale=True)
         *leading, bins, frames = self.mixture.shape
         mixture, *given = (a.reshape(*leading, frames, bins).swapaxes(-1, -2) for a in arrays)
-        runs = replace(self, mixture=mixture, given=given).solve(method)
+        runs = replace(self, mixture=mixture, given=given).solve(method, any_scale=True)
         return runs.swapaxes(-1, -2).reshape(runs.shape)
 
     def deliver(self, sources: Array) -> Array:

@@ -20,8 +20,10 @@ OVERSAMPLING = 2
 def repeated_onsets(problem: Problem, onsets: Array | None) -> tuple[Array, Array]:
     """The onsets, detected unless given, and a spectrogram for each source with their phases."""
     X = problem.mixture if problem.is_stft else stft(problem.mixture, **problem.framing.options)
-    V = [np.abs(source) if source.dtype.kind == "c" else source for source in problem.given]
-    if problem.residual:
+    V = list(problem.given)
+    if V[0].dtype.kind == "c":
+        V = [np.abs(source) for source in ([*V, X - sum(V)] if problem.residual else V)]
+    elif problem.residual:
         V.append(np.maximum(np.abs(X) - sum(V), 0))
     if onsets is None:
         onsets = np.array([detect_onsets(source) for source in V])

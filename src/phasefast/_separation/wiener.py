@@ -33,9 +33,11 @@ def wiener(
 
     Parameters
     ----------
-    mixture, residual, source_axis, **framing : as for `misi`
-    magnitudes : as for `misi`. Complex estimates are kept, and share only what they leave of the
-        mixture.
+    mixture, source_axis, **framing : as for `misi`
+    magnitudes : as for `misi`, but never refused for their scale. Complex estimates are kept, and
+        share only what they leave of the mixture.
+    residual : add a last source. Beside magnitudes it is taken to have the least magnitude that it
+        can, `max(|X| - sum(V), 0)`. Beside complex estimates it is the mixture less their sum.
 
     Returns
     -------
@@ -70,8 +72,10 @@ def anisotropic_wiener(
 
     Parameters
     ----------
-    mixture, residual, source_axis, **framing : as for `misi`
-    magnitudes : as for `misi`. The phases of complex estimates replace the predictions.
+    mixture, source_axis, **framing : as for `misi`
+    magnitudes : as for `misi`. Complex estimates replace the predictions, and share only what they
+        leave of the mixture.
+    residual : as for `wiener`
     kappa : the von Mises concentration of a steady bin's phase around its prediction. 0 is the
         Wiener filter. More suits exact magnitudes, and less suits those of a mask; 3 serves both.
         Over 10,000 it counts as 10,000.
@@ -139,9 +143,10 @@ def consistent_wiener(
     callback = as_callback(callback)
     problem = Problem.of(mixture, magnitudes, residual, source_axis, framing)
     marks = onset_rows(problem.as_onsets(onsets))
+    n_iter = 0 if problem.is_settled else settings.n_iter
     return problem.solve(
         lambda plan: plan.consistent_wiener(
-            *settings.model, settings.delta, settings.n_iter, marks, callback, get_num_threads()
+            *settings.model, settings.delta, n_iter, marks, callback, get_num_threads()
         )
     )
 

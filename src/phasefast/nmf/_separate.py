@@ -25,8 +25,10 @@ from phasefast._runtime.scalars import (
     as_integer,
     as_number,
 )
+from phasefast._runtime.threads import get_num_threads
 from phasefast._separation.beta_misi import beta_misi
 from phasefast._separation.misi import misi, online_misi
+from phasefast._separation.problem import Problem
 from phasefast._separation.pu_iter import pu_iter
 from phasefast._separation.wiener import (
     AnisotropicSettings,
@@ -151,8 +153,9 @@ def separate(
     else:
         kappa = as_number("kappa", KAPPA if kappa is None else kappa, 0, _MAX_KAPPA)
         tau = as_number("tau", TAU if tau is None else tau, 0, _MAX_WEIGHT)
-        fit = ComplexFit(templates, checked, AnisotropicSettings.of(kappa), tau, N_ITER)
-        finish = partial(anisotropic_wiener, kappa=kappa)  # the last E step
+        prior = AnisotropicSettings.of(kappa)
+        fit = ComplexFit(templates, checked, prior, tau, N_ITER)
+        finish = partial(_posterior_means, prior)
 
     shape = (len(templates.sources), *spectra.shape)
     estimates = np.empty(shape, real if method == "nmf" else spectra.dtype)
@@ -161,6 +164,18 @@ def separate(
         fit.estimate(spectra[row], n_iter, report, estimates[(slice(None), *row)])
     del spectra
     return finish(mixture, estimates.swapaxes(-1, -2), **model.framing)
+
+
+def _posterior_means(
+    prior: AnisotropicSettings, mixture: Array, estimates: Array, **framing: Unpack[FramingOptions]
+) -> Array:
+    """Complex ISNMF's last E step. A source's mean is only a share of its estimate."""
+    if prior.mean < 1e-6:  # too little to carry the variances
+        return wiener(mixture, np.abs(estimates), **framing)
+    estimates *= prior.mean
+    return Problem.of(mixture, estimates, False, 0, framing).solve(
+        lambda plan: plan.anisotropic_wiener(*prior, [], get_num_threads()), any_scale=True
+    )
 
 
 def _check_options(method: str, **options: object) -> None:

@@ -10,9 +10,9 @@ from phasefast._runtime.scalars import Callback, as_callback, as_integer
 from phasefast._separation.problem import Magnitudes, Problem
 from phasefast._transform.framing import FramingOptions
 from phasefast.reference._divergence import frame_level, gradient_step
-from phasefast.reference._elementwise import with_magnitude
 from phasefast.reference._misi import iterate_sources
-from phasefast.reference._mixing import mix, observe
+from phasefast.reference._misi_rule import mixed, start
+from phasefast.reference._mixing import observe
 
 
 def beta_misi(
@@ -34,11 +34,11 @@ def beta_misi(
     descent = Descent.of(beta, power, direction, step, momentum)
     n_iter, callback = as_integer("n_iter", n_iter, 0), as_callback(callback)
     problem = Problem.of(mixture, magnitudes, residual, source_axis, framing)
-    X, V, estimates = observe(problem)
-    level = frame_level(V.sum(0))
+    seen = observe(problem)
+    level = frame_level(seen.V.sum(0))
 
     def descend(Z: Array, last: bool) -> Array:
-        return mix(gradient_step(Z, V, level, descent), X, 1 / len(V))
+        return mixed(gradient_step(Z[: seen.given], seen.V[: seen.given], level, descent), seen)
 
-    Y = mix(with_magnitude(X, V) if estimates is None else estimates, X, 1 / len(V))
-    return iterate_sources(problem, Y, V, descend, n_iter, descent.momentum, callback)
+    Y = start(seen, classic=True)
+    return iterate_sources(problem, Y, seen, descend, n_iter, descent.momentum, callback)

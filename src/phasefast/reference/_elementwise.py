@@ -46,3 +46,9 @@ def spectral_convergence(energies: Array) -> float:
     """From the result of `mismatch`, or a sum of them."""
     error, target = energies
     return float(np.sqrt(error / target)) if target > 0 else 0.0
+
+
+def ramp(value: Array, low: float, high: float) -> Array:
+    """0 up to `low`, 1 from `high`, and a straight line between."""
+    share: Array = np.clip((value - low) / (high - low), 0, 1)
+    return share

@@ -12,6 +12,7 @@ from phasefast._runtime.scalars import Callback, as_callback, as_flag, as_intege
 from phasefast._separation.misi import INIT, LOOKAHEAD, ONLINE_N_ITER, OnlineSettings
 from phasefast._separation.problem import Magnitudes, Problem
 from phasefast._transform.framing import Framing, FramingOptions
+from phasefast.reference._appraisal import NO_VERDICT, Appraisal, appraise
 from phasefast.reference._elementwise import (
     mismatch,
     phasor,
@@ -20,7 +21,8 @@ from phasefast.reference._elementwise import (
     spectral_convergence,
     with_magnitude,
 )
-from phasefast.reference._mixing import finish, mix, observe, signal_length, wiener_filter
+from phasefast.reference._misi_rule import ANCHOR, is_settled, last_step, start, step
+from phasefast.reference._mixing import Observed, finish, signal_length, spectra_of
 from phasefast.reference._sinusoidal import advances
 from phasefast.reference._transform import analyze, frame_window, overlap_add, split, synthesize
 
@@ -44,15 +46,16 @@ def misi(
     n_iter, classic = as_integer("n_iter", n_iter, 0), as_flag("classic", classic)
     callback = as_callback(callback)
     problem = Problem.of(mixture, magnitudes, residual, source_axis, framing)
-    X, V, estimates = observe(problem)
-    Y, momentum = _start(X, V, estimates, classic), 0 if classic else MOMENTUM
+    X, given = spectra_of(problem)
+    verdict = NO_VERDICT if classic else appraise(X, given, problem.residual)
+    seen = Observed.of(X, given * verdict.gains, problem.residual)
     return iterate_sources(
         problem,
-        Y,
-        V,
-        lambda Z, last: _step(Z, X, V, classic, last=last),
-        n_iter,
-        momentum,
+        start(seen, classic),
+        seen,
+        lambda Z, last: (last_step if last else step)(Z, seen, classic, verdict),
+        0 if problem.is_settled and not classic else n_iter,
+        0 if classic else MOMENTUM,
         callback,
     )
 
@@ -60,22 +63,22 @@ def misi(
 def iterate_sources(
     problem: Problem,
     Y: Array,
-    V: Array,
-    step: Callable[[Array, bool], Array],
+    seen: Observed,
+    improve: Callable[[Array, bool], Array],
     n_iter: int,
     momentum: float,
     callback: Callback | None,
 ) -> Array:
-    """From `Y`, makes the sources consistent and applies `step(Z, last)`, `n_iter` times."""
+    """From `Y`, makes the sources consistent and applies `improve(Z, last)`, `n_iter` times."""
     frames, length = problem.framing, signal_length(problem)
 
     previous = np.zeros(0)
     for i in range(n_iter):
         s = synthesize(Y, frames, length)
         if callback:
-            callback(i, spectral_convergence(mismatch(analyze(s, frames), V, frames.n_fft)))
+            callback(i, spectral_convergence(_mismatch(analyze(s, frames), seen, frames)))
         Z = analyze(s + momentum * (s - previous) if momentum and i else s, frames)
-        Y, previous = step(Z, i == n_iter - 1), s
+        Y, previous = improve(Z, i == n_iter - 1), s
     return finish(problem, Y)
 
 
@@ -97,11 +100,11 @@ def online_misi(
     callback = as_callback(callback)
     problem = Problem.of(mixture, magnitudes, residual, source_axis, framing)
     trace = np.zeros((settings.n_iter, 2)) if callback else None
-    X, V, estimates = observe(problem)
-    processor, popped = OnlineMisi(problem.framing, settings, trace), []
+    X, given = spectra_of(problem)
+    processor, popped = OnlineMisi(problem.framing, settings, problem.residual, trace), []
     for t in range(problem.frames):
         now = np.s_[..., t : t + 1, :]
-        processor.push(X[now], V[now], None if estimates is None else estimates[now])
+        processor.push(X[now], given[now])
         if t >= settings.lookahead:
             popped.append(processor.pop())
     popped += [processor.pop() for _ in range(problem.frames - len(popped))]
@@ -112,44 +115,8 @@ def online_misi(
     return finish(problem, Y)
 
 
-def _start(X: Array, V: Array, estimates: Array | None, classic: bool) -> Array:
-    if classic:
-        return mix(with_magnitude(X, V) if estimates is None else estimates, X, 1 / len(V))
-    return wiener_filter(X, V, estimates)
-
-
-def _step(Z: Array, X: Array, V: Array, classic: bool, *, last: bool = False) -> Array:
-    """From the spectra of waveforms that sum to the mixture, to better ones that sum to X."""
-    if classic:
-        return mix(with_magnitude(Z, V), X, 1 / len(V))
-    overshoot, caution = (1.0, 1.5) if last else (1.3, 0.5)
-    A = np.abs(Z)
-    scale = ratio(1, np.maximum(A, V).max((0, -1), keepdims=True))
-    A, scaled = A * scale, V * scale
-    doubt = np.sqrt(ratio(_frame_sum((A - scaled) ** 2), _frame_sum(A**2 + scaled**2)))
-    # The aim is V where the targets can be met, and otherwise less for the weaker sources.
-    aim = ratio(scaled**2, scaled + caution * doubt * scaled.sum(0))
-    gain = np.minimum(overshoot * ratio(aim, A) + (1 - overshoot), overshoot)
-    if not last:
-        return mix(Z * gain, X, 1 / len(V))
-    pull = _pull_to_wiener(Z * scale, X * scale[0], scaled)
-    return mix(Z * gain * (1 - pull), X, power_shares(V))
-
-
-def _pull_to_wiener(Z: Array, X: Array, V: Array) -> Array:
-    """Near 1 if the targets look like a mask's, unless the estimates have all but met them."""
-    in_phase = V.sum(0, keepdims=True) ** 2
-    cancelled, cross_terms = np.abs(in_phase - np.abs(X) ** 2), in_phase - (V**2).sum(0)
-    like_a_mask = np.clip(3 * (1 - ratio(_frame_sum(cancelled), _frame_sum(cross_terms))), 0, 1)
-    missed = 30 * _frame_sum((np.abs(Z) - V) ** 2)
-    moved = _frame_sum(np.abs(Z - power_shares(V) * X) ** 2)
-    pull: Array = like_a_mask * ratio(missed, missed + moved)
-    return pull
-
-
-def _frame_sum(values: Array) -> Array:
-    total: Array = values.sum((0, -1), keepdims=True)
-    return total
+def _mismatch(Z: Array, seen: Observed, framing: Framing) -> Array:
+    return mismatch(Z[: seen.given], seen.V[: seen.given], framing.n_fft)
 
 
 class OnlineMisi:
@@ -158,9 +125,14 @@ class OnlineMisi:
     Frames keep their axis, of size 1. Waveforms start with the oldest live frame.
     """
 
-    def __init__(self, framing: Framing, settings: OnlineSettings, trace: Array | None = None):
+    def __init__(
+        self, framing: Framing, settings: OnlineSettings, residual: bool, trace: Array | None = None
+    ) -> None:
         self._framing, self._settings, self._trace = framing, settings, trace
-        self._live: tuple[Array, ...] = ()  # X, V and Y
+        self._residual, self._appraisal = residual, Appraisal(residual, live=True)
+        self._verdict = NO_VERDICT  # on the frames pushed
+        self._seen: list[Observed] = []  # the live frames
+        self._coverage = np.zeros(0)
 
     def _begin(self, X: Array, V: Array) -> None:
         n_fft, hop = self._framing.n_fft, self._framing.hop_length
@@ -171,15 +143,19 @@ class OnlineMisi:
         self._mixture_sum = np.zeros_like(self._final_sum[0])  # of the frames pushed
         self._coverage = np.zeros(n_fft, V.dtype)  # by the frames pushed
         self._newest = np.zeros(V.shape, X.dtype)
-        self._live = X[..., :0, :], V[..., :0, :], self._newest[..., :0, :]
+        self._sources = self._newest[..., :0, :]  # of the live frames
 
     def _waveform(self, spectra: Array) -> Array:
         frames = fft.irfft(spectra, self._framing.n_fft) * self._dual
         return overlap_add(frames, self._framing.hop_length)
 
-    def push(self, X: Array, V: Array, estimates: Array | None = None) -> None:
-        if not self._live:
-            self._begin(X, V)
+    def push(self, X: Array, given: Array) -> None:
+        classic = self._settings.classic
+        if not classic:
+            self._verdict = self._appraisal.add(X[..., 0, :], given[..., 0, :])
+        seen = Observed.of(X, given * self._verdict.gains, self._residual)
+        if not self._coverage.size:
+            self._begin(X, seen.V)
         else:
             self._final_sum, self._mixture_sum, self._coverage = (
                 np.concatenate(
@@ -187,17 +163,17 @@ class OnlineMisi:
                 )
                 for s in (self._final_sum, self._mixture_sum, self._coverage)
             )
-        if self._settings.sinusoidal and estimates is None:
-            self._newest = _unwrap(self._newest, X, V, self._framing, self._settings.classic)
-        else:
-            self._newest = _start(X, V, estimates, self._settings.classic)
-        pairs = zip(self._live, (X, V, self._newest), strict=True)
-        self._live = tuple(np.concatenate(pair, axis=-2) for pair in pairs)
+        unwraps = self._settings.sinusoidal and seen.estimates is None
+        unwrapped = _unwrap(self._newest, seen, self._framing) if unwraps else None
+        self._newest = start(seen, classic, unwrapped)
+        self._seen.append(seen)
+        self._sources = np.concatenate([self._sources, self._newest], axis=-2)
         self._mixture_sum[..., -self._framing.n_fft :] += self._waveform(X)
         self._coverage[-self._framing.n_fft :] += self._window * self._dual
 
     def pop(self) -> Array:
-        (X, V, Y), framing, classic = self._live, self._framing, self._settings.classic
+        seen, first = _joined(self._seen), self._seen.pop(0)
+        V, Y, framing, classic = seen.V, self._sources, self._framing, self._settings.classic
         oldest, others = np.s_[..., :1, :], np.s_[..., 1:, :]
 
         # The frames still to come are guessed to hold a share of the mixture.
@@ -206,29 +182,40 @@ class OnlineMisi:
         x = ratio(self._mixture_sum, c * (c > np.finfo(c.dtype).eps ** 2))
         guess = missing * x * (1 / len(V) if classic else _loudness(V[..., -1, :]))
 
-        result, previous = Y[oldest], None
-        for i in range(self._settings.n_iter):
+        result, previous, settled = Y[oldest], None, is_settled(first, classic)
+        for i in range(0 if settled.all() else self._settings.n_iter):
             s = (self._final_sum + self._waveform(Y) + guess) / (c + missing)
             ahead = s if classic or previous is None else s + MOMENTUM * (s - previous)
             Z = fft.rfft(split(ahead, framing) * self._window)
             if self._trace is not None:
-                self._trace[i] += mismatch(Z[oldest], V[oldest], framing.n_fft)
+                self._trace[i] += _mismatch(Z[oldest], first, framing)
             if i == self._settings.n_iter - 1:
-                result = _step(Z[oldest], X[oldest], V[oldest], classic, last=True)
-            Y, previous = _step(Z, X, V, classic), s
+                result = last_step(Z[oldest], first, classic, self._verdict)
+            Y, previous = step(Z, seen, classic, self._verdict, ANCHOR), s
+        result, Y = (
+            np.where(settled, self._sources[oldest], result),
+            np.where(settled, self._sources, Y),
+        )
 
         self._final_sum[..., : framing.n_fft] += self._waveform(Y[oldest])
         self._final_sum, self._mixture_sum, self._coverage = (
             s[..., framing.hop_length :] for s in (self._final_sum, self._mixture_sum, c)
         )
-        self._live, self._newest = (X[others], V[others], Y[others]), Y[..., -1:, :]
+        self._sources, self._newest = Y[others], Y[..., -1:, :]
         return result
 
 
-def _unwrap(before: Array, X: Array, V: Array, framing: Framing, classic: bool) -> Array:
-    """Starts a frame from the one before, or from the mixture where that is silent."""
-    unwrapped = before * phasor(2 * np.pi * advances(V, framing)).astype(X.dtype)
-    return _start(X, V, with_magnitude(np.where(before == 0, X, unwrapped), V), classic)
+def _joined(frames: list[Observed]) -> Observed:
+    X, V, estimates, residual = zip(*frames, strict=True)
+    joined = None if estimates[0] is None else np.concatenate(estimates, axis=-2)
+    return Observed(np.concatenate(X, axis=-2), np.concatenate(V, axis=-2), joined, residual[0])
+
+
+def _unwrap(before: Array, seen: Observed, framing: Framing) -> Array:
+    """The given sources from the frame before, or from the mixture where that is silent."""
+    before, V = before[: seen.given], seen.V[: seen.given]
+    unwrapped = before * phasor(2 * np.pi * advances(V, framing)).astype(seen.X.dtype)
+    return with_magnitude(np.where(before == 0, seen.X, unwrapped), V)
 
 
 def _loudness(V: Array) -> Array:

@@ -1,27 +1,50 @@
 """What the separators share. Sources are on the first axis."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from phasefast._runtime.arrays import Array
 from phasefast._separation.problem import Problem
-from phasefast.reference._elementwise import power_shares, with_magnitude
+from phasefast.reference._elementwise import power_shares
 from phasefast.reference._transform import WEAK_FOR_SOURCES, analyze, synthesize
 
 
-def observe(problem: Problem) -> tuple[Array, Array, Array | None]:
-    """The mixture's spectra X, the sources' magnitudes V, and their complex estimates if given."""
+class Observed(NamedTuple):
+    """Each array is `(..., frames, bins)`, and the sources' have a row for the residual."""
+
+    X: Array  #: the mixture's spectra
+    V: Array  #: the sources' magnitudes
+    estimates: Array | None  #: if they were given as complex numbers
+    residual: bool
+
+    @staticmethod
+    def of(X: Array, given: Array, residual: bool) -> Observed:
+        """Beside magnitudes, the residual has the least magnitude that it can have."""
+        if given.dtype.kind == "c":
+            estimates = with_rest(given, X) if residual else given
+            return Observed(X, np.abs(estimates), estimates, residual)
+        if residual:
+            given = np.concatenate([given, np.maximum(np.abs(X) - given.sum(0), 0)[None]])
+        return Observed(X, given, None, residual)
+
+    @property
+    def given(self) -> int:
+        """The number of sources that are not the residual."""
+        return len(self.V) - self.residual
+
+
+def spectra_of(problem: Problem) -> tuple[Array, Array]:
+    """The mixture's spectra, and the given sources' magnitudes or estimates."""
     if problem.is_stft:
         X = np.ascontiguousarray(problem.mixture.swapaxes(-1, -2))
     else:
         X = analyze(problem.mixture, problem.framing)
-    given = np.ascontiguousarray([source.swapaxes(-1, -2) for source in problem.given])
-    V, estimates = (np.abs(given), given) if given.dtype.kind == "c" else (given, None)
-    if problem.residual:
-        rest = np.maximum(np.abs(X) - V.sum(0), 0)
-        V = np.concatenate([V, rest[None]])
-        if estimates is not None:
-            estimates = np.concatenate([estimates, [with_magnitude(X - estimates.sum(0), rest)]])
-    return X, V, estimates
+    return X, np.ascontiguousarray([source.swapaxes(-1, -2) for source in problem.given])
+
+
+def observe(problem: Problem) -> Observed:
+    return Observed.of(*spectra_of(problem), problem.residual)
 
 
 def signal_length(problem: Problem) -> int:
@@ -35,6 +58,11 @@ def mix(sources: Array, mixture: Array, shares: Array | float) -> Array:
     """Gives each source its share of what they leave of the mixture."""
     mixed: Array = sources + shares * (mixture - sources.sum(0))
     return mixed
+
+
+def with_rest(sources: Array, mixture: Array) -> Array:
+    """Adds a last source for what they leave of the mixture."""
+    return np.concatenate([sources, (mixture - sources.sum(0))[None]])
 
 
 def finish(problem: Problem, spectra: Array, *, sum_to_mixture: bool = True) -> Array:

@@ -39,7 +39,7 @@ def pu_iter(
     callback = as_callback(callback)
     problem = Problem.of(mixture, magnitudes, residual, source_axis, framing)
     marks, phases = onset_arguments(problem, onsets, onset_phase)
-    X, V, estimates = observe(problem)
+    X, V, estimates, _ = observe(problem)
     is_onset = (find_onsets(V) if marks is None else marks)[..., None]
 
     # Phases are measured from the mixture's, so that a source that has that phase is exactly real.

@@ -35,7 +35,8 @@ def wiener(
 ) -> Array:
     """`phasefast.wiener` in numpy."""
     problem = Problem.of(mixture, magnitudes, residual, source_axis, framing)
-    return finish(problem, wiener_filter(*observe(problem)))
+    X, V, estimates, _ = observe(problem)
+    return finish(problem, wiener_filter(X, V, estimates))
 
 
 def anisotropic_wiener(
@@ -52,7 +53,8 @@ def anisotropic_wiener(
     model = AnisotropicSettings.of(kappa)
     problem = Problem.of(mixture, magnitudes, residual, source_axis, framing)
     marks = problem.as_onsets(onsets)
-    return finish(problem, _anisotropic(*observe(problem), marks, problem.framing, model)[0])
+    X, V, estimates, _ = observe(problem)
+    return finish(problem, _anisotropic(X, V, estimates, marks, problem.framing, model)[0])
 
 
 def consistent_wiener(
@@ -77,7 +79,8 @@ def consistent_wiener(
     callback = as_callback(callback)
     problem = Problem.of(mixture, magnitudes, residual, source_axis, framing)
     marks, frames, length = problem.as_onsets(onsets), problem.framing, signal_length(problem)
-    X, V, estimates = observe(problem)
+    X, V, estimates, _ = observe(problem)
+    n_iter = 0 if problem.is_settled else n_iter
     if any(model) or n_iter == 0:
         Y, locations = _anisotropic(X, V, estimates, marks, frames, model)
         means, covariances = prior_moments(V, power_shares(V), locations, model)
@@ -86,6 +89,7 @@ def consistent_wiener(
         covariances = Covariance(power_shares(V), None)
     if n_iter == 0:
         return finish(problem, Y)
+    means = means if estimates is None else estimates
 
     peak = np.abs(X).max((-2, -1), keepdims=True)
     loudness = peak * np.sqrt((ratio(np.abs(X), peak) ** 2).mean((-2, -1), keepdims=True))
@@ -193,6 +197,7 @@ def _anisotropic(
 
     def posterior_mean(where: Any, locations: Array) -> Array:
         means, covariances = prior_moments(V[where], powers[where], locations, model)
+        means = means if estimates is None else estimates
         result: Array = means + covariances(covariances.total().inverse()(X[where] - means.sum(0)))
         return result
 

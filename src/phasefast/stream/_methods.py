@@ -21,12 +21,12 @@ _OPTIONS = {
 }
 
 
-def method_maker(method: str, lookahead: int, **options: Any) -> Callable[[Kernels], Method]:
+def method_maker(method: str | None, lookahead: int, **options: Any) -> Callable[[Kernels], Method]:
     """Checks a method's settings. An option that is None has the offline function's default."""
-    as_choice("method", method, _OPTIONS)
+    own_options = () if method is None else _OPTIONS[as_choice("method", method, _OPTIONS)]
     lookahead = as_integer("lookahead", lookahead, 0, MAX_LOOKAHEAD)
     given = {name: value for name, value in options.items() if value is not None}
-    for name in given.keys() - _OPTIONS[method]:
+    for name in given.keys() - own_options:
         owners = " and ".join(repr(other) for other in _OPTIONS if name in _OPTIONS[other])
         raise ValueError(f"{name} is an option of {owners}, but method is {method!r}; leave it out")
     if method == "misi":
@@ -38,4 +38,6 @@ def method_maker(method: str, lookahead: int, **options: Any) -> Callable[[Kerne
     if method == "pu_iter":
         settings = PuIterSettings.of(**given)
         return lambda module: module.pu_iter_method(*settings)
-    return lambda module: module.wiener_method()
+    if method == "wiener":
+        return lambda module: module.wiener_method()
+    return lambda module: module.own_output_method()

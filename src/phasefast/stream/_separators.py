@@ -108,8 +108,10 @@ class Separator(Stream["SeparatorEngine"]):
         `(..., bins, frames)`, which it may keep or change, and returns magnitudes or complex
         estimates, `(sources, ..., bins, frames)`. Its `reset`, if any, is called with the stream's.
     n_sources : the sources that the estimator returns
-    method : "misi" (`online_misi`), "wiener", "anisotropic_wiener" or "pu_iter". The sources of
-        the last have the estimator's magnitudes, instead of summing to the input.
+    method : "misi" (`online_misi`), "wiener", "anisotropic_wiener", "pu_iter" or None. The sources
+        of "pu_iter" have the estimator's magnitudes, instead of summing to the input. None gives
+        the estimator's own output: its complex estimates, or its magnitudes under the mixture's
+        phase. Those need not sum to the input either, so there may be just one.
     lookahead : the frames that MISI waits for, each a hop of latency; the others wait for none
     residual : add a last source for all that the estimator's sources leave
     frames_per_call : each beyond the first adds a hop to the latency
@@ -133,7 +135,7 @@ class Separator(Stream["SeparatorEngine"]):
         estimator: Estimator,
         n_sources: int,
         *,
-        method: str = "misi",
+        method: str | None = "misi",
         lookahead: int = LOOKAHEAD,
         residual: bool = False,
         frames_per_call: int = 1,
@@ -149,7 +151,7 @@ class Separator(Stream["SeparatorEngine"]):
     ) -> None:
         if not callable(estimator):
             raise TypeError(f"estimator must be a function of the frames, but is {estimator!r}")
-        sources, residual = _as_sources(n_sources, residual)
+        sources, residual = _as_sources(n_sources, residual, must_sum=method is not None)
         make_method = method_maker(
             method, lookahead, n_iter=n_iter, init=init, classic=classic, kappa=kappa, rng=rng
         )
@@ -220,10 +222,10 @@ def _values_in_source(framing: Framing, lookahead: int, frames_late: int) -> int
     return values_held(framing, lookahead) + values_in_output(framing, lookahead + frames_late)
 
 
-def _as_sources(n_sources: int, residual: bool) -> tuple[int, bool]:
+def _as_sources(n_sources: int, residual: bool, *, must_sum: bool = True) -> tuple[int, bool]:
     n_sources = as_integer("n_sources", n_sources, 1, MAX_SOURCES)
     residual = as_flag("residual", residual)
-    if n_sources == 1 and not residual:
+    if n_sources == 1 and must_sum and not residual:
         raise ValueError(
             "n_sources is 1, which would be the mixture itself; pass residual=True to get that "
             "source and, as a second one, all that it leaves"
