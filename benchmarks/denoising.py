@@ -5,9 +5,8 @@ from pathlib import Path
 import click
 import numpy as np
 from numpy.typing import NDArray
-from recordings import FILE, read
+from recordings import FILE, resampled
 from report import print_numbers, slashed
-from scipy.signal import resample_poly
 
 import phasefast as pf
 
@@ -20,13 +19,6 @@ SETTINGS = {
 }
 
 
-def prepared(path: Path) -> NDArray[np.float32]:
-    """At the one rate and at unit level, and repeated or cut to the one length."""
-    samples, rate = read(path, SECONDS, dtype="float64")
-    samples = np.resize(resample_poly(samples, RATE, rate), RATE * SECONDS)
-    return (samples / samples.std()).astype(np.float32)
-
-
 def gain(speech: NDArray[np.float32], noise: NDArray[np.float32], **settings: object) -> float:
     stream = pf.stream.Separator(pf.stream.NoiseTracker(), 2, **settings, **FRAMING)
     estimate = np.r_[stream.process(speech + noise)[0], stream.flush()[0]][stream.latency :]
@@ -37,7 +29,7 @@ def gain(speech: NDArray[np.float32], noise: NDArray[np.float32], **settings: ob
 @click.argument("speech", nargs=-1, required=True, type=FILE)
 @click.option("--noise", "noises", multiple=True, required=True, type=FILE)
 def main(speech: tuple[Path, ...], noises: tuple[Path, ...]) -> None:
-    talkers, backgrounds = list(map(prepared, speech)), list(map(prepared, noises))
+    talkers, backgrounds = ([resampled(p, RATE, SECONDS) for p in ps] for ps in (speech, noises))
     rows = {}
     for name, settings in SETTINGS.items():
         gains = [

@@ -7,6 +7,7 @@ import click
 import numpy as np
 import soundfile
 from numpy.typing import NDArray
+from scipy.signal import resample_poly
 
 AUDIO_SUFFIXES = {".flac", ".wav", ".ogg", ".aif", ".aiff", ".mp3"}
 
@@ -39,6 +40,13 @@ def read(
         path, round(seconds * rate), round(start * rate), dtype=dtype, always_2d=True
     )
     return samples.mean(1) if mono else samples.T, rate
+
+
+def resampled(path: Path, rate: int, seconds: float) -> NDArray[np.float32]:
+    """In mono at `rate` and at unit level, and repeated or cut to `seconds`."""
+    samples, own_rate = read(path, seconds, dtype="float64")
+    samples = np.resize(resample_poly(samples, rate, own_rate), round(rate * seconds))
+    return (samples / samples.std()).astype(np.float32)
 
 
 def excerpts(

@@ -2,6 +2,8 @@
 
 With no arguments this plays the default input to the default output until Ctrl-C. It needs
 `pip install sounddevice`, and headphones. With NOISY and CLEANED, the same callback runs on a file.
+
+The speech is estimated by --network if that is given, and otherwise by tracking the noise.
 """
 
 import contextlib
@@ -16,23 +18,39 @@ from numpy.typing import NDArray
 import phasefast as pf
 
 BLOCK = 256
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+def behind_tracker(rate: int, channels: int) -> pf.stream.Separator:
+    hop = 2 ** round(np.log2(0.008 * rate))
+    framing = {"n_fft": 4 * hop, "win_length": 2 * hop, "hop_length": hop}
+    tracker = pf.stream.NoiseTracker(rate, hop)
+    return pf.stream.Separator(
+        tracker, 2, method="wiener", channels=channels, dtype="float32", **framing
+    )
+
+
+def behind_network(path: Path, rate: int, channels: int) -> pf.stream.Separator:
+    from onnx_estimators import Gtcrn
+
+    if rate != Gtcrn.RATE:
+        raise click.ClickException(f"GTCRN needs {Gtcrn.RATE} Hz, but the audio is at {rate} Hz")
+    framing = {"n_fft": Gtcrn.N_FFT, "hop_length": Gtcrn.HOP, "window": "sqrt_hann"}
+    network = Gtcrn(path, channels)
+    return pf.stream.Separator(
+        network, 1, residual=True, lookahead=0, channels=channels, dtype="float32", **framing
+    )
 
 
 class Denoiser:
     """A sounddevice callback. Its blocks are `(samples, channels)`."""
 
-    def __init__(self, rate: int, channels: int) -> None:
-        hop = 2 ** round(np.log2(0.008 * rate))
-        self._stream = pf.stream.Separator(
-            pf.stream.NoiseTracker(rate, hop),
-            2,
-            lookahead=0,
-            channels=channels,
-            dtype="float32",
-            n_fft=4 * hop,
-            win_length=2 * hop,
-            hop_length=hop,
+    def __init__(self, network: Path | None, rate: int, channels: int) -> None:
+        self._stream = (
+            behind_network(network, rate, channels) if network else behind_tracker(rate, channels)
         )
+        self._stream.process(np.zeros((channels, rate // 10), "float32"))  # first calls are slow
+        self._stream.reset()
         self._sources = np.empty((2, channels, BLOCK), "float32")
         self.latency = self._stream.latency
 
@@ -46,24 +64,25 @@ class Denoiser:
         return self._stream.flush()[0].T
 
 
-def run_live(rate: int) -> None:
+def run_live(network: Path | None, rate: int) -> None:
     import sounddevice
 
-    denoiser = Denoiser(rate, 1)
+    denoiser = Denoiser(network, rate, 1)
     with sounddevice.Stream(rate, BLOCK, channels=1, dtype="float32", callback=denoiser):
         click.echo(f"Denoising, {1000 * denoiser.latency / rate:.0f} ms late. Ctrl-C stops.")
         with contextlib.suppress(KeyboardInterrupt):
             threading.Event().wait()
 
 
-def run_file(noisy: Path, cleaned: Path) -> None:
+def run_file(network: Path | None, noisy: Path, cleaned: Path) -> None:
+    info = soundfile.info(noisy)
+    denoiser = Denoiser(network, info.samplerate, info.channels)
     with (
         soundfile.SoundFile(noisy) as source,
         soundfile.SoundFile(
-            cleaned, "x", source.samplerate, source.channels, "FLOAT", format="WAV"
+            cleaned, "x", info.samplerate, info.channels, "FLOAT", format="WAV"
         ) as sink,
     ):
-        denoiser = Denoiser(source.samplerate, source.channels)
         early = denoiser.latency  # the samples to drop, so that the files line up
         for indata in source.blocks(BLOCK, dtype="float32", always_2d=True):
             outdata = np.empty_like(indata)
@@ -74,16 +93,17 @@ def run_file(noisy: Path, cleaned: Path) -> None:
 
 
 @click.command(help=__doc__)
-@click.argument("noisy", required=False, type=click.Path(True, dir_okay=False, path_type=Path))
+@click.argument("noisy", required=False, type=FILE)
 @click.argument("cleaned", required=False, type=click.Path(dir_okay=False, path_type=Path))
-@click.option("--rate", default=48000, help="The sound card's sample rate.")
-def main(noisy: Path | None, cleaned: Path | None, rate: int) -> None:
+@click.option("--network", type=FILE, help="GTCRN's streaming ONNX file. It needs onnxruntime.")
+@click.option("--rate", type=int, help="The sound card's: 48000 Hz, or 16000 with a network.")
+def main(noisy: Path | None, cleaned: Path | None, network: Path | None, rate: int | None) -> None:
     if noisy is None:
-        return run_live(rate)
+        return run_live(network, rate or (16000 if network else 48000))
     if cleaned is None or cleaned.suffix.lower() != ".wav" or cleaned.exists():
         raise click.UsageError("CLEANED must be the name of a new .wav file")
     try:
-        run_file(noisy, cleaned)
+        run_file(network, noisy, cleaned)
     except soundfile.LibsndfileError as error:
         raise click.ClickException(str(error)) from None
 
