@@ -68,7 +68,8 @@ def test_workers_and_epochs_differ_and_a_seed_repeats_them(draw, persistent):
     np.testing.assert_array_equal(again, first)
 
 
-def test_spawned_workers_draw_what_forked_ones_do(draw):
-    (spawned,), (forked,) = draw("spawn", False, (0, 2)), draw("fork", False, (0, 2))
-    assert all_differ(spawned)
-    np.testing.assert_array_equal(spawned, forked)
+@pytest.mark.parametrize("start_method", ["forkserver", "spawn"])
+def test_workers_that_start_afresh_draw_what_forked_ones_do(draw, start_method):
+    (fresh,), (forked,) = draw(start_method, False, (0, 2)), draw("fork", False, (0, 2))
+    assert all_differ(fresh)
+    np.testing.assert_array_equal(fresh, forked)

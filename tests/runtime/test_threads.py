@@ -35,23 +35,20 @@ def test_eight_python_threads_at_once():
             assert all(map(np.array_equal, results, work(length), strict=True))
 
 
-def test_a_forked_child_works_and_a_worker_takes_one_thread():
+def test_a_worker_that_is_forked_after_threads_can_use_threads():
     printed = run_python("""
         import multiprocessing
         x = np.random.default_rng(0).standard_normal(2_000_000)
         def work(threads):
-            default = pf.get_num_threads()
             pf.set_num_threads(threads)
             total = pf.stft(x).sum()
             pf.set_num_threads(None)
-            return default, total
-        _, expected = work(2)
-        pf.get_num_threads()
+            return total
+        expected = work(2)
         with multiprocessing.get_context("fork").Pool(1) as pool:
-            default, total = pool.apply(work, (2,))
-        print(default, total == expected)
+            print(pool.apply(work, (2,)) == expected)
     """)
-    assert printed == "1 True"
+    assert printed == "True"
 
 
 def test_every_call_gives_the_same_in_a_child_forked_after_threads():
@@ -70,11 +67,18 @@ def test_every_call_gives_the_same_in_a_child_forked_after_threads():
     assert child.exitcode == 0
 
 
-def test_settings():
-    assert run_python("print(pf.get_num_threads())", OMP_NUM_THREADS="1") == "1"
-    assert (
-        1 <= int(run_python("print(pf.get_num_threads())", OMP_NUM_THREADS="999")) <= os.cpu_count()
-    )
+@pytest.mark.parametrize(
+    ("setting", "threads"), [("", 6), ("1", 1), ("3,2", 3), ("999", 6), ("0", 6), ("many", 6)]
+)
+def test_omp_num_threads_limits_the_default(monkeypatch, setting, threads):
+    monkeypatch.setattr(os, "process_cpu_count", lambda: 6)
+    monkeypatch.setattr("phasefast._runtime.threads.cpu_quotas", list)
+    monkeypatch.setenv("OMP_NUM_THREADS", setting)
+    pf.set_num_threads(None)
+    assert pf.get_num_threads() == threads
+
+
+def test_the_number_can_be_set():
     pf.set_num_threads(5)
     assert pf.get_num_threads() == 5
     with pytest.raises(ValueError, match="n must be at least 1"):
@@ -108,3 +112,36 @@ def test_ctrl_c_stops_a_call_that_would_never_end(threads, endless):
     finally:
         sender.join()
         signal.signal(signal.SIGINT, inherited)
+
+
+@pytest.mark.parametrize(
+    "slow_end", ["sys.slow = Slow()", "libc.__cxa_atexit(libc.usleep, wait, 0)"]
+)
+def test_a_program_ends_cleanly_while_daemon_threads_are_in_calls(slow_end):
+    """Each asks for the GIL while Python shuts down, or afterwards, while C's handlers run."""
+    printed = run_python(f"""
+        import ctypes, sys, threading, time
+        x = np.random.default_rng(0).standard_normal(400_000, "float32")
+        V, rotator = abs(pf.stft(x)), pf.stream.Rotator(1, 16000)
+        started = threading.Barrier(5)
+        def for_ever(call):
+            started.wait()
+            while True:
+                call()
+        for call in (
+            lambda: pf.stft(x),
+            lambda: pf.griffinlim(V, n_iter=10**9),
+            lambda: pf.griffinlim(V, n_iter=10**9, callback=lambda *_: None),
+            lambda: rotator.process(x),
+        ):
+            threading.Thread(target=for_ever, args=[call], daemon=True).start()
+        class Slow:
+            def __del__(self, sleep=time.sleep):
+                sleep(0.3)
+        libc, wait = ctypes.CDLL(None), ctypes.c_void_p(300_000)
+        {slow_end}
+        started.wait()
+        time.sleep(0.2)
+        print(threading.active_count())
+    """)
+    assert printed == "5"

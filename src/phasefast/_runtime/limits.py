@@ -1,10 +1,10 @@
 """The largest settings that a call takes, and the memory that it may ask for."""
 
-import contextlib
 import math
 import os
 import resource
-from pathlib import Path
+
+from phasefast._runtime.cgroups import memory_limits
 
 MAX_N_FFT = 2**24
 MAX_HOP_LENGTH = 2**31
@@ -23,9 +23,6 @@ MAX_WINDOW_SCALE = 1e9
 
 #: Asking the system how much there is would cost more than a request this small.
 _SMALL = 64 << 20
-
-#: A container's limit, under each version of cgroups.
-_CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 def check_memory(what: str, nbytes: int) -> None:
@@ -49,10 +46,7 @@ def check_result(shape: tuple[int, ...], itemsize: int) -> None:
 
 
 def _memory_limit() -> int:
-    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"), *memory_limits()]
     if (addresses := resource.getrlimit(resource.RLIMIT_AS)[0]) != resource.RLIM_INFINITY:
         limits.append(addresses)
-    for path in _CGROUP_LIMITS:
-        with contextlib.suppress(OSError, ValueError):  # absent, or "max"
-            limits.append(int(Path(path).read_text()))
     return min(limits)

@@ -1,8 +1,10 @@
 """How many threads a call may use."""
 
+import math
 import os
 import sys
 
+from phasefast._runtime.cgroups import cpu_quotas
 from phasefast._runtime.scalars import as_integer
 
 _MAX_THREADS = 1024
@@ -31,8 +33,9 @@ def set_num_threads(n: int | None) -> None:
 def get_num_threads() -> int:
     """The most threads that one call may use.
 
-    By default that is the number of cores open to this process, limited by `OMP_NUM_THREADS`. In a
-    `multiprocessing` or DataLoader worker it is one, since the other workers have the other cores.
+    By default that is the number of cores open to this process, limited by a container's CPU quota
+    and by `OMP_NUM_THREADS`. In a `multiprocessing` or DataLoader worker it is one, since the other
+    workers have the other cores.
 
     Examples
     --------
@@ -48,12 +51,23 @@ def get_num_threads() -> int:
 
 
 def _default_threads() -> int:
-    multiprocessing = sys.modules.get("multiprocessing")
-    if multiprocessing is not None and multiprocessing.parent_process() is not None:
+    if _is_worker():
         return 1
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
-    return min(cores, int(limit)) if limit.isdecimal() and int(limit) > 0 else cores
+    limits = [os.process_cpu_count() or 1, *map(math.ceil, cpu_quotas())]
+    asked = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    if asked.isdecimal() and int(asked) > 0:
+        limits.append(int(asked))
+    return min(limits)
+
+
+def _is_worker() -> bool:
+    multiprocessing = sys.modules.get("multiprocessing")
+    if multiprocessing is None:
+        return False
+    # A spawned child, or a fork server, imports the program's modules before it has a parent. This
+    # flag, by which multiprocessing itself knows that stage, has no public counterpart.
+    starting = getattr(multiprocessing.current_process(), "_inheriting", False)
+    return starting or multiprocessing.parent_process() is not None
 
 
 def _forget_default() -> None:
