@@ -79,6 +79,28 @@ def test_masks_broadcast_and_rows_are_independent():
     np.testing.assert_array_equal(first_only, [restored[0], x[1]])
 
 
+@pytest.mark.parametrize("value", [np.nan, np.inf, 3e38])
+def test_damaged_samples_may_hold_anything(value):
+    x, damaged = chord(8000).astype("float32"), mask(8000, (4000, 9))
+    spoiled = np.where(damaged, np.float32(value), x)
+    np.testing.assert_array_equal(pf.declick(spoiled, damaged), pf.declick(x, damaged))
+    spoiled[5000] = np.nan
+    with pytest.raises(ValueError, match=r"x\[5000\] is nan"):
+        pf.declick(spoiled, damaged)
+
+
+@pytest.mark.parametrize(
+    "framing", [{"n_fft": 64}, {"n_fft": 75, "win_length": 50, "hop_length": 23}], ids=str
+)
+@pytest.mark.parametrize("crackle", [0, 0.003, 0.1])
+def test_unwrapping_in_pieces_gives_what_one_piece_does(monkeypatch, rng, framing, crackle):
+    x = chord(6000) + noise(6000) / 10
+    damaged = mask(6000, (0, 9), (900, 400), (1390, 1), (5990, 10)) | (rng.random(6000) < crackle)
+    whole = pf.declick(x, damaged, n_iter=0, **framing)
+    monkeypatch.setattr("phasefast._phase.lost_frames._PIECE", 1)
+    assert relative_error(pf.declick(x, damaged, n_iter=0, **framing), whole) < 1e-12
+
+
 def test_a_click_in_silence_and_no_samples():
     damaged = mask(5000, (2000, 10))
     np.testing.assert_array_equal(pf.declick(damaged * 1.0, damaged), 0)

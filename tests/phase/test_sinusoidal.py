@@ -68,6 +68,15 @@ def test_phase_advances_by_the_frequencies_and_keeps_what_is_known(isa):
     np.testing.assert_allclose(np.exp(1j * surprise[:, ~known[1:]]), 1, atol=1e-12)
 
 
+@pytest.mark.parametrize("library", [pf, pf.reference])
+def test_a_phase_that_is_not_known_may_be_nan(library):
+    magnitude, phase, known = np.abs(noise(33, 20)), noise(33, 20, seed=1), np.arange(20) % 7 == 3
+    np.testing.assert_array_equal(
+        library.sinusoidal_phase(magnitude, phase=np.where(known, phase, np.nan), known=known),
+        library.sinusoidal_phase(magnitude, phase=phase, known=known),
+    )
+
+
 def test_with_no_phase_a_tone_comes_back_whole():
     magnitude = np.abs(pf.stft(np.sin(0.3 * np.arange(8192)), n_fft=512, center=False))
     tone = pf.istft(magnitude * np.exp(1j * pf.sinusoidal_phase(magnitude)), center=False)

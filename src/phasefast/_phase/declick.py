@@ -5,11 +5,11 @@ from typing import Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from phasefast._phase.sinusoidal import sinusoidal_phase
+from phasefast._phase.lost_frames import unwrap_gaps
 from phasefast._runtime.arrays import Array, as_array, as_waveform, broadcast, check_values
+from phasefast._runtime.limits import check_result
 from phasefast._runtime.scalars import Callback, as_callback, as_integer
 from phasefast._transform.framing import Framing, FramingOptions
-from phasefast._transform.stft import istft, stft
 
 
 def declick(
@@ -30,7 +30,7 @@ def declick(
     Parameters
     ----------
     x : (..., samples)
-    damaged : boolean, broadcast to `x`. Those samples of `x` have no effect on the result.
+    damaged : boolean, broadcast to `x`. Those samples of `x` have no effect, and may be NaN.
     n_iter : iterations; 0 is unwrapping alone, which is far less accurate
     callback : called as `callback(iteration, loss)`, from 0, with how much that iteration changed
         the restored samples, relative to their norm
@@ -57,21 +57,24 @@ def declick(
         )
     damaged = broadcast("damaged", damaged, x.shape, "that of x")
     n_iter, callback = as_integer("n_iter", n_iter, 0), as_callback(callback)
-    checked = Framing.of(**framing)
+    checked = Framing.of(**framing).with_options(center=True)
     checked.check_invertible()
-    check_values("x", x, growth=64 * checked.growth)
     if x.size and damaged.all(-1).any():
         raise ValueError("damaged marks every sample of a signal, so none is left to restore from")
 
+    check_result(x.shape, x.itemsize)
     restored = np.array(x, order="C")
     gaps = [
-        (restored[row], np.flatnonzero(damaged[row]))
+        (restored[row], damaged[row].nonzero()[0])
         for row in np.ndindex(x.shape[:-1])
         if damaged[row].any()
     ]
     for signal, missing in gaps:
+        signal[missing] = 0
+    check_values("x", restored, growth=64 * checked.growth)
+    for signal, missing in gaps:
         _bridge(signal, missing)
-        _unwrap(signal, missing, checked)
+        unwrap_gaps(signal, missing, checked)
     solver = GapSolver(checked.win_length)
     for i in range(n_iter):
         before = restored[damaged] if callback else None
@@ -84,42 +87,10 @@ def declick(
 
 def _bridge(signal: Array, missing: Array) -> None:
     """Draws straight lines across the gaps."""
-    borders = np.setdiff1d(np.union1d(missing - 1, missing + 1), np.r_[-1, missing, len(signal)])
+    breaks = missing[1:] > missing[:-1] + 1
+    firsts, lasts = missing[np.append(True, breaks)], missing[np.append(breaks, True)]
+    borders = np.union1d(firsts[firsts > 0] - 1, lasts[lasts < len(signal) - 1] + 1)
     signal[missing] = np.interp(missing, borders, signal[borders])
-
-
-def _unwrap(signal: Array, missing: Array, framing: Framing) -> None:
-    options = framing.with_options(center=True).options
-    S = stft(signal, **options)
-    known = _frames_to_keep(missing, S.shape[-1], framing)
-    if known.all() or not known.any():
-        return
-    # Only the discarded frames are worked on, with the kept ones that border them.
-    used = np.flatnonzero(np.convolve(~known, [1, 1, 1])[1:-1])
-    spectra, known = S[:, used], known[used]
-    magnitude, kept, lost = np.abs(spectra), np.flatnonzero(known), np.flatnonzero(~known)
-    place = np.interp(lost, kept, np.arange(len(kept)))
-    share = (place % 1).astype(magnitude.dtype)
-    before, after = (magnitude[:, kept[side(place).astype(int)]] for side in (np.floor, np.ceil))
-    peak = np.maximum(np.maximum(before, after), np.finfo(magnitude.dtype).tiny)
-    magnitude[:, lost] = peak * (before / peak) ** (1 - share) * (after / peak) ** share
-
-    known[0] = True  # damage at the very start has nothing to be unwrapped from
-    phase = sinusoidal_phase(magnitude, phase=np.angle(spectra), known=known, **options)[:, lost]
-    S[:, used[lost]] = magnitude[:, lost] * (np.cos(phase) + 1j * np.sin(phase))
-    signal[missing] = istft(S, length=len(signal), **options)[missing]
-
-
-def _frames_to_keep(missing: Array, count: int, framing: Framing) -> Array:
-    """The sound frames; and in dense crackle, where none is near, those that are mostly sound."""
-    starts = np.arange(count) * framing.hop_length + framing.lead - framing.n_fft // 2
-    damage = np.searchsorted(missing, starts + framing.win_length) - np.searchsorted(
-        missing, starts
-    )
-    reach = 2 * framing.win_length // framing.hop_length
-    near = np.convolve(damage == 0, np.ones(2 * reach + 1))[reach:-reach] > 0
-    keep: Array = (damage == 0) | (~near & (2 * damage < framing.win_length))
-    return keep
 
 
 def _relative_change(before: Array, after: Array) -> float:

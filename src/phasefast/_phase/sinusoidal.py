@@ -74,6 +74,7 @@ def sinusoidal_phase(
         the centre of the window.
     known : boolean, broadcast to `magnitude`, so `(frames,)` marks whole frames. Where it is true
         the result is `phase`, and unwrapping goes on from there. By default, the first frame.
+        Elsewhere `phase` has no effect, and may be NaN.
     **framing : as given to `stft`
 
     Returns
@@ -189,15 +190,16 @@ def known_phase(magnitude: Array, phase: ArrayLike | None, known: ArrayLike | No
             raise ValueError("known marks where phase is kept, but no phase was given")
         return None
     phase = as_real("phase", phase, "; take np.angle(phase)")
-    check_values("phase", phase)
     known = np.arange(magnitude.shape[-1]) == 0 if known is None else as_array("known", known)
     if known.dtype != bool:
         raise TypeError(f"known must be a boolean mask, but has dtype {known.dtype}")
+    everywhere = broadcast("phase", phase, magnitude.shape, "that of magnitude")
+    known = broadcast("known", known, magnitude.shape, "that of magnitude")
+    try:
+        check_values("phase", phase)
+    except ValueError:  # only where it is known does it matter, which takes longer to see
+        check_values("phase", np.where(known, phase, 0))
     given = empty_spectrogram(magnitude.shape, magnitude.dtype)
     given.fill(np.nan)
-    np.copyto(
-        given,
-        broadcast("phase", phase, given.shape, "that of magnitude"),
-        where=broadcast("known", known, given.shape, "that of magnitude"),
-    )
+    np.copyto(given, everywhere, where=known)
     return given
