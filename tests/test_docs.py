@@ -28,7 +28,9 @@ def public(module):
     for name in [*module.__all__, "torch"] if module is pf else module.__all__:
         try:
             member = getattr(module, name)
-        except ModuleNotFoundError:  # an optional dependency
+        except ModuleNotFoundError as error:
+            if error.name != "torch":  # the one optional dependency
+                raise
             continue
         if inspect.ismodule(member):
             if member is not pf.reference:  # its namesakes have the docstrings
@@ -46,6 +48,8 @@ def test_page(page, tmp_path, monkeypatch):
         try:
             exec(compile(example, page.name, "exec"), namespace)
         except ModuleNotFoundError as error:
+            if error.name.partition(".")[0] == "phasefast":
+                raise
             pytest.skip(f"the rest of the page needs {error.name}")
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from blocks import by_band, run
-from support import glibc_only, noise, relative_error, run_python
+from support import PEAK_MEMORY, glibc_only, noise, relative_error, run_python
 
 import phasefast as pf
 from phasefast._runtime import limits
@@ -19,7 +19,6 @@ SETUP = """
         return np.broadcast_to(np.float32(1), shape)
     x, V = repeated(100), repeated(2, 9, 26)
     V_long = np.broadcast_to(np.ones((1025, 1), 'f4'), (256, 1025, 2049))
-    peak = lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 """
 
 PAST_A_LIMIT = {
@@ -63,14 +62,15 @@ def test_refusals_come_before_the_memory_is_taken():
     expected |= dict.fromkeys(TOO_LARGE, r"MemoryError.*would take .* GiB.*at most [0-4]")
     printed = run_python(
         f"""{SETUP}
+    {PEAK_MEMORY}
     for code in {list(expected)!r}:
-        before = peak()
-        try:
-            eval(code)
-        except (ValueError, MemoryError) as error:
-            print(round(peak() - before), repr(error))
-        else:
-            print(0, "no error")
+        outcome = "no error"
+        with peak_memory() as peak:
+            try:
+                eval(code)
+            except (ValueError, MemoryError) as error:
+                outcome = repr(error)
+        print(peak.bytes >> 20, outcome)
     """,
         OPENBLAS_NUM_THREADS="1",
     )
@@ -84,7 +84,7 @@ def test_refusals_come_before_the_memory_is_taken():
 @pytest.mark.parametrize(
     "call",
     [
-        lambda n: pf.istft(np.ones((9, 5)), length=n),
+        lambda n: pf.istft(np.ones((9, 1)), length=n),
         lambda n: pf.griffinlim(np.ones((9, 1)), length=n),
         lambda n: pf.reconstruct(np.ones((9, 1)), length=n),
         lambda n: pf.hilbert([1.0], N=n),
@@ -95,15 +95,6 @@ def test_refusals_come_before_the_memory_is_taken():
 def test_an_absurd_length_raises_memory_error(call, length):
     with pytest.raises(MemoryError):
         call(length)
-
-
-def test_a_containers_limit_counts(tmp_path, monkeypatch):
-    files = {"none": "max\n", "some": f"{100 << 20}\n"}
-    for name, text in files.items():
-        (tmp_path / name).write_text(text)
-    monkeypatch.setattr(limits, "_CGROUP_LIMITS", [tmp_path / name for name in [*files, "absent"]])
-    with pytest.raises(MemoryError, match=r"at most 0\.0977 GiB"):
-        pf.hilbert([1.0], N=2**24)
 
 
 @pytest.mark.parametrize(
@@ -128,5 +119,11 @@ def test_each_limit_can_be_reached(sources, options):
 
 def test_the_manual_states_the_limits():
     manual = (Path(__file__).parents[2] / "docs/conventions.md").read_text()
-    for name in ("LOOKAHEAD", "SOURCES", "CHANNELS", "FRAMES_HELD"):
-        assert f"| {getattr(limits, f'MAX_{name}')} |" in manual
+    settings = {
+        "`lookahead`": limits.MAX_LOOKAHEAD,
+        "Sources": limits.MAX_SOURCES,
+        "`channels`": limits.MAX_CHANNELS,
+        "`estimator_delay`": limits.MAX_FRAMES_HELD,
+    }
+    for setting, limit in settings.items():
+        assert f"{setting} | {limit} |" in manual

@@ -1,6 +1,7 @@
 from types import SimpleNamespace
 
-from support import glibc_only, run_python
+import pytest
+from support import glibc_only, peak_megabytes, run_python
 
 from phasefast._runtime.cache import PlanCache
 
@@ -35,21 +36,14 @@ def test_frames_cost_no_allocations(isa, allocation_counter):
         assert 0 < many_frames <= few_frames
 
 
-def growth_in_megabytes(setup, work):
-    return float(
-        run_python(f"""
-            import resource
-            {setup}
-            before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-            {work}
-            print((resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1024)
-        """)
-    )
+def test_the_measure_sees_memory_that_is_freed_again_and_none_from_before():
+    setup = "np.ones(25_000_000).sum()"
+    assert peak_megabytes(setup, "np.ones(5_000_000).sum()") == pytest.approx(40, abs=3)
 
 
 def test_a_new_length_at_each_call_leaves_memory_bounded():
     work = "for n in range(10_000, 20_000): pf.rotate(x[:n], 1.0)"
-    assert growth_in_megabytes("x = np.ones(20_000, 'float32')", work) < 20
+    assert peak_megabytes("x = np.ones(20_000, 'float32')", work) < 20
 
 
 def test_a_new_length_and_framing_at_each_of_the_other_calls_leave_memory_bounded():
@@ -59,16 +53,27 @@ def test_a_new_length_and_framing_at_each_of_the_other_calls_leave_memory_bounde
         lambda x: pf.metrics.rotation_invariant_sdr(x, x),
         lambda x: pf.istft(pf.stft(x, n_fft=len(x) // 8 * 2)),
         lambda x: pf.stream.STFT(n_fft=len(x) // 4).process(x),
-    )""".replace("\n", "")
+    )"""
     setup = f"x = np.ones(11_000, 'float32'); calls = {calls}; [call(x) for call in calls]"
     work = "for n in range(1000, 11_000): calls[n % 5](x[:n])"
-    assert growth_in_megabytes(setup, work) < 64 + 20  # the cache of framings, and the heap's slack
+    assert peak_megabytes(setup, work) < 64 + 20  # the cache of framings, and the heap's slack
 
 
 def test_the_transforms_need_only_a_fixed_scratch():
     setup = "x = np.ones(10_000_000, 'float32'); S = np.ones((19532, 1025), 'complex64').T"
     work = "pf.stft(x, out=S, pad_mode='reflect'); pf.istft(S, length=len(x), out=x)"
-    assert growth_in_megabytes(setup, work) < 10
+    assert peak_megabytes(setup, work) < 10
+
+
+@pytest.mark.parametrize("clicks", ["[10_000_000]", "::100_000"])
+def test_declick_needs_only_its_result_and_a_fixed_scratch(clicks):
+    setup = f"""
+        x = np.random.default_rng(0).standard_normal(27_500_000, "float32")
+        damaged = np.zeros(len(x), bool)
+        damaged[{clicks}] = True
+        pf.declick(x[:9000], np.arange(9000) == 4000)  # it imports scipy
+    """
+    assert peak_megabytes(setup, "pf.declick(x, damaged, n_iter=1)") < 110 + 20
 
 
 def test_the_plan_cache_drops_the_least_recently_used():

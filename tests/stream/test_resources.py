@@ -1,5 +1,5 @@
 import pytest
-from support import glibc_only, run_python
+from support import glibc_only, peak_megabytes, run_python
 
 pytestmark = glibc_only
 
@@ -44,18 +44,20 @@ def test_the_audio_path_allocates_only_the_arrays_that_it_hands_over(
         for _ in range(50):
             call()
         print((counter.allocations() - before) / 50, counter.locks() - locks)
+    locks = counter.locks()
+    pf.stft(x)  # it takes the GIL back, which shows that locks are counted
+    print(counter.locks() > locks)
     """,
         LD_PRELOAD=allocation_counter,
         PHASEFAST_ISA=isa,
     )
     # A separator has eight frames for the estimator, and one array of its answers.
-    assert printed.splitlines() == ["0.0 0", *["1.0 0"] * 4, *["9.0 0"] * 4]
+    assert printed.splitlines() == ["0.0 0", *["1.0 0"] * 4, *["9.0 0"] * 4, "True"]
 
 
 def test_an_hour_leaves_memory_flat_and_the_output_the_same():
     """The input repeats, so the output must too."""
-    printed = run_python("""
-        import resource
+    setup = """
         framing = dict(n_fft=512, win_length=256, hop_length=128)
         second = np.random.default_rng(0).standard_normal(16000, "float32")
         estimate = lambda frames: abs(np.array([frames.real, frames.imag]))
@@ -66,10 +68,10 @@ def test_an_hour_leaves_memory_flat_and_the_output_the_same():
             frames = stft.process(second)
             return [*separator.process(second), rotator.process(second), istft.process(frames)]
         early = [step() for _ in range(5)][-1]
-        before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    """
+    work = """
         for _ in range(3600):
             late = step()
-        growth = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before
-        print(growth < 2000, np.abs(np.subtract(early, late)).max() < 1e-5)
-    """)
-    assert printed == "True True"
+        assert np.abs(np.subtract(early, late)).max() < 1e-5
+    """
+    assert peak_megabytes(setup, work) < 2

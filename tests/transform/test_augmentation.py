@@ -6,7 +6,7 @@ import pytest
 import scipy.stats
 from hypothesis import given
 from hypothesis import strategies as st
-from support import glibc_only, noise, relative_error, run_python
+from support import glibc_only, noise, peak_megabytes, relative_error, run_python
 
 import phasefast as pf
 
@@ -113,16 +113,8 @@ def test_forked_processes_draw_their_own_angles():
 
 @glibc_only
 def test_memory_stays_bounded_over_ten_thousand_lengths():
-    printed = run_python("""
-        import resource, sys
-        x, transform = np.ones(20_000, "float32"), pf.RandomRotation()
-        before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-        for length in range(10_000, 20_000):
-            transform(x[:length])
-        growth = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before
-        print(growth / 2 ** (20 if sys.platform == "darwin" else 10))
-    """)
-    assert float(printed) < 20
+    setup = "x, transform = np.ones(20_000, 'float32'), pf.RandomRotation()"
+    assert peak_megabytes(setup, "for n in range(10_000, 20_000): transform(x[:n])") < 20
 
 
 @pytest.mark.parametrize("shape", [(0,), (2, 0), (0, 9), (1,)])
