@@ -42,7 +42,7 @@ def main(folders: tuple[Path, ...], beta: int, seconds: float, swap: bool, seed:
         model = pf.nmf.learn(examples, sample_rate=rate, beta=beta, rng=seed, n_fft=4096)
         heard = truth.any(-1)
         for name, options in METHODS.items():
-            estimates = pf.nmf.separate(truth.sum(0), model, **options)
+            estimates = pf.nmf.separate(truth.sum(0), model, sample_rate=rate, **options)
             scores[name].append(np.array(pf.metrics.si_bss_eval(truth[heard], estimates[heard])))
     if not scores:
         raise click.ClickException("found no folder with two or more audio files")

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from grid import noise
@@ -30,5 +32,5 @@ def test_separate(race, smoke, method, contender, dtype):
     seconds = 0.2 if smoke else 10
     stems = noise(4, round(44100 * seconds), dtype=dtype)
     model = pf.nmf.learn(stems[:, :44100], sample_rate=44100, n_iter=10, rng=0, n_fft=4096)
-    mixture = stems.sum(0)
-    race("nmf.separate", f"{method}, {seconds} s", lambda: pf.nmf.separate(mixture, model, method))
+    separate = partial(pf.nmf.separate, stems.sum(0), model, method, sample_rate=44100)
+    race("nmf.separate", f"{method}, {seconds} s", separate)

@@ -20,7 +20,7 @@ class Call:
     run: Callable
     #: Scaling the argument by c scales the result by c to this power.
     degree: int = 1
-    #: Whether a silent argument is an error.
+    #: Whether a silent argument has no score.
     needs_sound: bool = False
 
 
@@ -73,7 +73,8 @@ def model(sources=2, **framing):
 
 
 def by_nmf(method):
-    return Call(first, lambda x: pf.nmf.separate(x, model(n_fft=N_FFT), method, n_iter=3))
+    options = {"sample_rate": 8000, "n_iter": 3}
+    return Call(first, lambda x: pf.nmf.separate(x, model(n_fft=N_FFT), method, **options))
 
 
 #: Those whose kernels share a large call among threads.
@@ -135,7 +136,7 @@ def learn(x):
 MEASURES = {
     "phase_concentration": Call(spectrogram, pf.phase_concentration, degree=0),
     "nmf.learn": Call(first, lambda x: learn(x).dictionaries[0], degree=0),
-    "nmf.estimator": Call(magnitude, model(n_fft=N_FFT).estimator(n_iter=3)),
+    "nmf.estimator": Call(magnitude, model(n_fft=N_FFT).estimator(sample_rate=8000, n_iter=3)),
     **{
         f"{name}-{side}": ratio_of(getattr(pf.metrics, name), of_reference=side == "reference")
         for name in ("si_sdr", "rotation_invariant_sdr", "si_bss_eval")

@@ -56,7 +56,8 @@ def test_version_1_opens_and_separates(path, save):
         [[1, 0], [0.5, 1], [0, 0], [0, 0], [0, 0]],
         [[0], [0], [0], [0.5], [1]],
     ]
-    low, high = pf.nmf.separate(np.array([[2], [3j], [0], [1], [2]]), model, "nmf", then="wiener")
+    mixture = np.array([[2], [3j], [0], [1], [2]])
+    low, high = pf.nmf.separate(mixture, model, "nmf", sample_rate=8000, then="wiener")
     np.testing.assert_allclose(
         [low[:, 0], high[:, 0]], [[2, 3j, 0, 0, 0], [0, 0, 0, 1, 2]], atol=1e-9
     )
@@ -81,7 +82,8 @@ def test_a_model_comes_back_as_it_was(tmp_path, dtype, framing):
     assert os.listdir(tmp_path) == ["no suffix"]
     for copy in pf.nmf.load(tmp_path / "no suffix"), pickle.loads(pickle.dumps(model)):
         assert (copy.names, copy.sample_rate, copy.dictionaries[0].dtype) == (None, 22050.5, dtype)
-        assert np.array_equal(pf.nmf.separate(stems[0], copy), pf.nmf.separate(stems[0], model))
+        sources = (pf.nmf.separate(stems[0], m, sample_rate=22050.5) for m in (copy, model))
+        assert np.array_equal(*sources)
 
 
 @pytest.mark.parametrize("failure", [OSError(28, "No space left on device"), KeyboardInterrupt()])
@@ -128,6 +130,19 @@ def test_a_damaged_file_is_refused_or_unharmed(path, share, flip):
     except ValueError as error:
         outcome = str(error).partition(" is ")[0]
     assert outcome in (str(other), version_1()["dictionary"].tolist())
+
+
+def test_any_flipped_bit_in_a_large_arrays_header_is_refused(path):
+    """A small array is read to its end, and so checked, along with its header."""
+    pf.nmf.Model([np.random.default_rng(0).random((257, 8))], sample_rate=8000).save(path)
+    data = path.read_bytes()
+    start = data.index(b"\x93NUMPY", data.index(b"dictionary.npy"))
+    for byte, bit in np.ndindex(128, 8):
+        damaged = bytearray(data)
+        damaged[start + byte] ^= 1 << bit
+        path.write_bytes(damaged)
+        with pytest.raises(ValueError, match=r"damaged.*CRC"):
+            pf.nmf.load(path)
 
 
 @pytest.mark.parametrize(

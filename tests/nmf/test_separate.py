@@ -13,6 +13,8 @@ each_method = pytest.mark.parametrize("method", pf.nmf.METHODS)
 STEMS = voices(2, 0.5, "float64")
 MIXTURE = STEMS.sum(0)
 
+separate = partial(pf.nmf.separate, sample_rate=16000)
+
 
 @cache
 def model(beta=1, sources=2):
@@ -22,7 +24,7 @@ def model(beta=1, sources=2):
 
 def losses_of(*arguments, **options):
     losses = []
-    sources = pf.nmf.separate(*arguments, callback=lambda _, x: losses.append(x), **options)
+    sources = separate(*arguments, callback=lambda _, x: losses.append(x), **options)
     return np.array(losses), sources
 
 
@@ -33,7 +35,7 @@ def gain(sources):
 @each_method
 @pytest.mark.parametrize("beta", [2, 1, 0])
 def test_two_voices_come_apart(method, beta, dtype):
-    sources = pf.nmf.separate(MIXTURE.astype(dtype), model(beta), method, n_iter=20)
+    sources = separate(MIXTURE.astype(dtype), model(beta), method, n_iter=20)
     assert sources.dtype == dtype
     assert relative_error(sources.sum(0), MIXTURE) < TRANSFORM[dtype]
     assert gain(sources) > 6, "more than a quarter of the mixture's error is left"
@@ -42,7 +44,7 @@ def test_two_voices_come_apart(method, beta, dtype):
 @each_method
 def test_a_source_with_no_example_is_the_residual(method):
     options = {"residual": True, "residual_components": 3, "rng": 0}
-    assert gain(pf.nmf.separate(MIXTURE, model(sources=1), method, **options)) > 4
+    assert gain(separate(MIXTURE, model(sources=1), method, **options)) > 4
 
 
 @pytest.mark.parametrize("name", pf.nmf.PHASE_METHODS)
@@ -51,7 +53,7 @@ def test_two_stages_are_decompose_and_then_the_phase_method(name):
     _, H = pf.nmf.decompose(abs(pf.stft(MIXTURE, n_fft=512)), dictionary=W, fixed=True, n_iter=9)
     magnitudes = [W[:, :6] @ H[:6], W[:, 6:] @ H[6:]]
     for then in name, getattr(pf, name):
-        sources = pf.nmf.separate(MIXTURE, model(), "nmf", n_iter=9, then=then)
+        sources = separate(MIXTURE, model(), "nmf", n_iter=9, then=then)
         assert relative_error(sources, getattr(pf, name)(MIXTURE, magnitudes)) < 1e-6
 
 
@@ -92,16 +94,16 @@ def test_complex_isnmf_with_kappa_zero_is_isnmf():
     losses, sources = losses_of(X, floored, "complex-is", kappa=0, tau=0, n_iter=10)
     assert relative_error(sources, W @ H / (W @ H).sum(0) * X) < 1e-7
     assert np.ptp(losses - divergences) < 1e-7
-    with_tau = pf.nmf.separate(X, floored, "complex-is", kappa=0, n_iter=10)
+    with_tau = separate(X, floored, "complex-is", kappa=0, n_iter=10)
     assert relative_error(with_tau, sources) < 1e-12
 
 
 @each_method
 @pytest.mark.parametrize("level", [1e-25, 1e-12, 1e12, 1e25])
 def test_any_level_gives_the_same_to_scale(method, dtype, level):
-    separate = partial(pf.nmf.separate, model=model(), method=method, n_iter=5)
+    run = partial(separate, model=model(), method=method, n_iter=5)
     mixture = (MIXTURE[:2000] + 0.01 * noise(2000)).astype(dtype)
-    error = relative_error(separate(mixture * dtype.type(level)) / level, separate(mixture))
+    error = relative_error(run(mixture * dtype.type(level)) / level, run(mixture))
     assert error < ITERATIVE[dtype]
 
 
@@ -131,29 +133,29 @@ def test_silence_and_zeros_give_finite_sources_that_sum_to_the_mixture(options, 
 @each_method
 def test_a_silent_example_gives_a_silent_source(method):
     silent = pf.nmf.learn([STEMS[0], np.zeros(99)], sample_rate=16000, n_iter=5, n_fft=512, rng=0)
-    assert not pf.nmf.separate(STEMS[0], silent, method, n_iter=3)[1].any()
+    assert not separate(STEMS[0], silent, method, n_iter=3)[1].any()
 
 
 @each_method
 def test_channels_are_independent_and_an_stft_gives_stfts(method):
-    separate = partial(pf.nmf.separate, model=model(), method=method, n_iter=3)
+    run = partial(separate, model=model(), method=method, n_iter=3)
     # An STFT stands for the longest signal that has its frames.
     stereo = np.array([MIXTURE[:2047], 100 * STEMS[0, :2047]])
-    assert relative_error(separate(stereo)[:, 0], separate(stereo[0])) < 1e-12
-    assert separate(stereo[:0]).shape == (2, 0, 2047)
+    assert relative_error(run(stereo)[:, 0], run(stereo[0])) < 1e-12
+    assert run(stereo[:0]).shape == (2, 0, 2047)
     X = np.ascontiguousarray(pf.stft(stereo, n_fft=512))
-    spectra = separate(X)
+    spectra = run(X)
     assert relative_error(spectra.sum(0), X) < 1e-13
-    assert relative_error(pf.istft(spectra, length=2047), separate(stereo)) < 1e-6
+    assert relative_error(pf.istft(spectra, length=2047), run(stereo)) < 1e-6
 
 
 @pytest.mark.parametrize("method", ["complex", "complex-is"])
 def test_neither_threads_nor_a_callback_change_the_result(method):
     arguments = np.tile(MIXTURE, 35).astype("f"), model(), method  # several blocks of frames
     pf.set_num_threads(3)
-    threaded = pf.nmf.separate(*arguments, n_iter=3)
+    threaded = separate(*arguments, n_iter=3)
     pf.set_num_threads(1)
-    assert np.array_equal(threaded, pf.nmf.separate(*arguments, n_iter=3))
+    assert np.array_equal(threaded, separate(*arguments, n_iter=3))
     losses, measured = losses_of(*arguments, n_iter=3)
     assert (np.diff(losses) < 0).all()
     assert relative_error(measured, threaded) < 1e-4
@@ -164,25 +166,33 @@ def test_neither_threads_nor_a_callback_change_the_result(method):
 def test_a_stream_gives_the_offline_result(beta, frames_per_call):
     stereo = np.array([MIXTURE[:3000], STEMS[0, :3000]]) + 0.01 * noise(2, 3000)
     options = {"channels": 2, "frames_per_call": frames_per_call, **model(beta).framing}
-    stream = pf.stream.Separator(model(beta).estimator(n_iter=10), 2, **options)
+    stream = pf.stream.Separator(model(beta).estimator(sample_rate=16000, n_iter=10), 2, **options)
     blocks = [stream.process(block) for block in np.array_split(stereo, 17, axis=-1)]
     live = np.concatenate([*blocks, stream.flush()], axis=-1)[..., stream.latency :]
-    offline = pf.nmf.separate(stereo, model(beta), "nmf", n_iter=10, then="online_misi")
+    offline = separate(stereo, model(beta), "nmf", n_iter=10, then="online_misi")
     assert relative_error(live, offline) < 1e-3
 
 
 def test_a_stream_with_another_framing_or_rate_is_refused():
     with pytest.raises(ValueError, match=r"learned with n_fft=512; frame with \*\*model.framing"):
-        pf.stream.Separator(model().estimator(), 2, n_fft=256).process(MIXTURE)
+        pf.stream.Separator(model().estimator(sample_rate=16000), 2, n_fft=256).process(MIXTURE)
     with pytest.raises(ValueError, match="learned at 16000 Hz"):
         model().estimator(sample_rate=48000)
 
 
+@pytest.mark.parametrize("rate", [{}, {"sample_rate": None}], ids=str)
+def test_the_rate_is_required(rate):
+    with pytest.raises(TypeError, match="sample_rate"):
+        pf.nmf.separate(MIXTURE, model(), **rate)
+    with pytest.raises(TypeError, match="sample_rate"):
+        model().estimator(**rate)
+
+
 def test_the_models_own_rate_and_framing_may_be_repeated():
     options = {"sample_rate": 16000.0, "n_fft": 512, "hop_length": 128, "window": "hann"}
-    expected = pf.nmf.separate(MIXTURE, model(), n_iter=1)
+    expected = separate(MIXTURE, model(), n_iter=1)
     for given_again in options, model().framing:
-        assert np.array_equal(pf.nmf.separate(MIXTURE, model(), n_iter=1, **given_again), expected)
+        assert np.array_equal(separate(MIXTURE, model(), n_iter=1, **given_again), expected)
 
 
 @pytest.mark.parametrize(
@@ -203,9 +213,9 @@ def test_the_models_own_rate_and_framing_may_be_repeated():
         ({"method": "nmf", "then": "best"}, "then is 'best'; use one of 'wiener'"),
         ({"method": "nmf", "kappa": 1}, "kappa is for method='complex-is'"),
         ({"method": "complex", "sigma": -1}, "sigma must be at least 0"),
-        ({"model": pf.nmf.Model([np.ones((5, 1))], sample_rate=1)}, "residual=True"),
+        ({"model": pf.nmf.Model([np.ones((5, 1))], sample_rate=16000)}, "residual=True"),
     ],
 )
 def test_mistakes_are_explained(options, message):
     with pytest.raises((TypeError, ValueError), match=message):
-        pf.nmf.separate(**{"mixture": MIXTURE, "model": model(), **options})
+        separate(**{"mixture": MIXTURE, "model": model(), **options})

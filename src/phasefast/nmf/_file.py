@@ -1,5 +1,6 @@
 """The `.npz` file of a model. docs/nmf.md describes it, and every version must stay readable."""
 
+import io
 import os
 import zipfile
 from collections.abc import Sequence
@@ -96,7 +97,7 @@ def _read_fields(path: Path) -> dict[str, Any]:
         try:
             with zipfile.ZipFile(file) as archive:
                 stored = {
-                    name: np.lib.format.read_array(archive.open(f"{name}.npy"), allow_pickle=False)
+                    name: _read_member(archive, f"{name}.npy")
                     for name in _FIELDS
                     if f"{name}.npy" in archive.namelist()
                 }
@@ -121,6 +122,11 @@ def _read_fields(path: Path) -> dict[str, Any]:
             f"{VERSION}; upgrade phasefast, or learn the model again"
         )
     return {name: field(name) for name in _FIELDS}
+
+
+def _read_member(archive: zipfile.ZipFile, name: str) -> Array:
+    """zipfile checks a member's CRC only at its end, and a damaged header stops numpy short."""
+    return np.lib.format.read_array(io.BytesIO(archive.read(name)), allow_pickle=False)
 
 
 def damaged(path: Path, reason: object) -> ValueError:

@@ -88,7 +88,7 @@ class Model:
             f"hop_length={self._framing['hop_length']}>"
         )
 
-    def estimator(self, *, n_iter: int = N_ITER, sample_rate: float | None = None) -> Estimator:
+    def estimator(self, *, sample_rate: float, n_iter: int = N_ITER) -> Estimator:
         """A function from a mixture's frames to the sources' magnitudes, for `stream.Separator`.
 
         Each frame is fitted on its own, so the estimator adds no delay, and its magnitudes are
@@ -96,14 +96,15 @@ class Model:
 
         Parameters
         ----------
+        sample_rate : the stream's, which must be the model's
         n_iter : the iterations for each frame
-        sample_rate : the stream's, to be checked against the model's
 
         Examples
         --------
         >>> tones = np.sin(np.outer([0.3, 1.1], np.arange(4000)))
         >>> model = pf.nmf.learn(tones, sample_rate=8000, n_components=2, n_fft=256, rng=0)
-        >>> stream = pf.stream.Separator(model.estimator(), model.n_sources, **model.framing)
+        >>> estimator = model.estimator(sample_rate=8000)
+        >>> stream = pf.stream.Separator(estimator, model.n_sources, **model.framing)
         >>> stream.process(tones.sum(0)[:160]).shape
         (2, 160)
         """
@@ -141,9 +142,9 @@ class Model:
 load = Model.load
 
 
-def checked_framing(model: Model, sample_rate: float | None, framing: FramingOptions) -> Framing:
+def checked_framing(model: Model, sample_rate: float, framing: FramingOptions) -> Framing:
     """The model's. Refuses a sample rate or framing keywords that differ from it."""
-    if sample_rate is not None and as_sample_rate(sample_rate) != model.sample_rate:
+    if as_sample_rate(sample_rate) != model.sample_rate:
         raise ValueError(
             f"sample_rate is {as_sample_rate(sample_rate)}, but the model was learned at "
             f"{model.sample_rate} Hz; resample the audio, or learn a model at its rate"

@@ -74,7 +74,7 @@ def separate(
     model: Model,
     method: str = "nmf",
     *,
-    sample_rate: float | None = None,
+    sample_rate: float,
     n_iter: int | None = None,
     then: str | Separator | None = None,
     sigma: float | None = None,
@@ -95,7 +95,7 @@ def separate(
     model : from `learn` or `load`
     method : "nmf" fits the magnitudes and `then` finds the phases. "complex" (phase-constrained
         complex NMF) and "complex-is" (complex ISNMF) start from plain NMF, and fit both together.
-    sample_rate : the mixture's, to be checked against the model's
+    sample_rate : the mixture's, which must be the model's
     n_iter : the method's iterations; by default 50 for "nmf", and 100 for the others
     then : for "nmf", a function like `wiener` or the name of one; by default
         "consistent_wiener", which scored best of all methods on music
@@ -117,7 +117,7 @@ def separate(
     --------
     >>> tones = np.sin(np.outer([0.3, 1.1], np.arange(4000)))
     >>> model = pf.nmf.learn(tones, sample_rate=8000, n_components=2, n_fft=256, rng=0)
-    >>> low, high = pf.nmf.separate(tones.sum(0), model)
+    >>> low, high = pf.nmf.separate(tones.sum(0), model, sample_rate=8000)
     >>> bool(pf.metrics.si_sdr(tones[0], low) > 30)
     True
     """
