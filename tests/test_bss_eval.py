@@ -46,7 +46,6 @@ def test_equal_references_and_a_silent_estimate():
     [
         (np.ones(5), {}, "for one signal, use si_sdr"),
         (np.ones((2, 5)), {"source_axis": -1}, "the last axis is the samples"),
-        (np.zeros((2, 5)), {}, "silent"),
     ],
 )
 def test_errors(reference, options, message):

@@ -28,10 +28,19 @@ def test_si_sdr_of_perfect_and_of_silent_estimates():
     assert (pf.metrics.si_sdr(x, 2 * x), pf.metrics.si_sdr(x, 0 * x)) == (np.inf, -np.inf)
 
 
+@pytest.mark.parametrize("name", ["si_sdr", "rotation_invariant_sdr", "si_bss_eval"])
+def test_the_others_score_as_they_would_without_a_silent_reference(name):
+    measure, references = getattr(pf.metrics, name), noise(3, 50) * [[1], [0], [1]]
+    estimates = references + references.sum(0) / 3 + noise(3, 50, seed=1) / 5
+    scores = np.array(measure(references, estimates))
+    np.testing.assert_allclose(scores[..., ::2], measure(references[::2], estimates[::2]))
+    assert np.isnan(scores[..., 1]).all()
+
+
 @pytest.mark.parametrize(
     ("reference", "estimate", "message"),
     [
-        (np.zeros(5), np.ones(5), "silent"),
+        (np.ones((2, 0)), np.ones(0), "no samples"),
         (np.ones(5), np.ones(6), "same length"),
         (np.ones((2, 5)), np.ones((3, 5)), "broadcast"),
         (np.ones(5), np.full(5, np.nan), "estimate must be finite"),

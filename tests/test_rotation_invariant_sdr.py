@@ -12,9 +12,9 @@ from phasefast.metrics import rotation_invariant_sdr, si_sdr
 def test_is_the_best_si_sdr_over_all_angles(length, offset, seed):
     reference, estimate = noise(2, length, seed=seed) + np.array([[offset], [0.5]])
     every = pf.reference.rotate(reference[None], np.linspace(0, 2 * np.pi, 720))
-    best = every[si_sdr(every, estimate).argmax()]
+    best = every[si_sdr(every[:, None], estimate).argmax()]
     nearby = pf.reference.rotate(best[None], np.linspace(-0.01, 0.01, 401))
-    expected = si_sdr(nearby, estimate).max()
+    expected = si_sdr(nearby[:, None], estimate).max()
     assert rotation_invariant_sdr(reference, estimate) == pytest.approx(expected, abs=1e-3)
 
 
@@ -44,5 +44,4 @@ def test_edge_cases():
     assert rotation_invariant_sdr(noise(50), np.zeros(50)) == -np.inf
     assert rotation_invariant_sdr([2.0], [-3.0]) == np.inf
     assert rotation_invariant_sdr(np.ones((0, 5)), np.ones(5)).shape == (0,)
-    with pytest.raises(ValueError, match="silent"):
-        rotation_invariant_sdr(np.zeros(5), np.ones(5))
+    assert np.isnan(rotation_invariant_sdr(np.zeros(5), np.ones(5)))

@@ -57,12 +57,12 @@ def test_silence_and_an_exact_match():
     V = np.ones((9, 5))
     assert inconsistency(0j * V) == spectral_convergence(V, V) == -np.inf
     assert spectral_convergence(V, np.zeros(16)) == 0
+    assert np.isnan(spectral_convergence(0 * V, V))
 
 
 @pytest.mark.parametrize(
     ("reference", "estimate", "message"),
     [
-        (np.zeros((9, 5)), np.ones(16), "silent"),
         (np.ones((9, 5)), np.ones(32), r"hop_length=4 has \(9, 9\).*\(9, 5\)"),
         (np.ones((9, 5)), np.ones((5, 9)), "transposed"),
         (-np.ones((9, 5)), np.ones(16), "dB"),

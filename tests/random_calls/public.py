@@ -1,5 +1,7 @@
 """Cases for the public calls. What they return for finite input must be finite."""
 
+import functools
+
 import numpy as np
 
 import phasefast as pf
@@ -163,35 +165,48 @@ def nmf(draw):
         ):
             finite(factor)
         return
-    common = {"sample_rate": 8000, "beta": beta, **f.options}
+    rate = {"sample_rate": 8000}
+    common = {**rate, "beta": beta, **f.options}
     if draw.chance(0.3):
         model = draw.call(pf.nmf.learn, list(f.signals(2)), n_components=2, **settings, **common)
     else:
         dictionaries = draw.values((2, f.bins, draw.size(1, 5)), draw.real, signed=False)
         model = draw.call(pf.nmf.Model, list(dictionaries), **common)
     if draw.chance(0.2):
-        finite(draw.call(draw.call(model.estimator, n_iter=draw.iterations()), f.spectra()))
+        finite(draw.call(draw.call(model.estimator, **rate, n_iter=draw.iterations()), f.spectra()))
     else:
         mixture, method = draw.choice([f.signals, f.spectra])(), draw.choice(pf.nmf.METHODS)
         finite(
-            draw.call(pf.nmf.separate, mixture, model, method, residual=draw.chance(), **settings)
+            draw.call(
+                pf.nmf.separate, mixture, model, method, residual=draw.chance(), **rate, **settings
+            )
         )
+
+
+def nan_only_for_silence(measure, axes):
+    """Decibels may be infinite. `axes` are those of one reference."""
+
+    @functools.wraps(measure)
+    def checked(reference, estimate, **options):
+        level = measure(reference, estimate, **options)
+        assert np.all(np.isnan(level) != np.any(reference, axes))
+
+    return checked
 
 
 def metrics(draw):
     f = Framed(draw)
     match draw.randrange(5):
         case 0:
-            level = draw.call(pf.metrics.inconsistency, f.spectra(), **f.options)
+            assert not np.isnan(draw.call(pf.metrics.inconsistency, f.spectra(), **f.options)).any()
         case 1:
             estimate = draw.choice([f.signals, f.spectra, f.magnitudes])()
-            level = draw.call(
-                pf.metrics.spectral_convergence, f.magnitudes(), estimate, **f.options
-            )
+            measure = nan_only_for_silence(pf.metrics.spectral_convergence, (-2, -1))
+            draw.call(measure, f.magnitudes(), estimate, **f.options)
         case _:
-            measure = draw.choice(["si_sdr", "si_bss_eval", "rotation_invariant_sdr"])
-            level = draw.call(getattr(pf.metrics, measure), f.signals(2), f.signals(2))
-    assert not np.isnan(level).any()  # decibels may be infinite
+            name = draw.choice(["si_sdr", "si_bss_eval", "rotation_invariant_sdr"])
+            measure = nan_only_for_silence(getattr(pf.metrics, name), -1)
+            draw.call(measure, f.signals(2), f.signals(2))
 
 
 def streams(draw):

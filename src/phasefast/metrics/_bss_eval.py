@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from phasefast._runtime.arrays import Array
 from phasefast._runtime.scalars import as_axis
-from phasefast.metrics._sdr import as_pair, decibels, dot
+from phasefast.metrics._sdr import as_pair, decibels, projection
 
 
 class Ratios(NamedTuple):
@@ -23,11 +23,12 @@ def si_bss_eval(reference: ArrayLike, estimate: ArrayLike, *, source_axis: int =
 
     Each estimate is split into a multiple of its own reference, a combination of all references,
     which is interference, and artefacts. As in BSS Eval, SAR counts interference as signal. SDR is
-    `si_sdr`. Estimates are scored in the order given, and a silent one scores `-inf`.
+    `si_sdr`. Estimates are scored in the order given, and a silent one scores `-inf`. A silent
+    reference scores NaN, and the others score as they would without it.
 
     Parameters
     ----------
-    reference : (sources, ..., samples), none silent
+    reference : (sources, ..., samples)
     estimate : the same, or with leading axes that broadcast to it, such as the mixture
     source_axis : where the sources are, in the arguments and in the results
 
@@ -53,7 +54,7 @@ def si_bss_eval(reference: ArrayLike, estimate: ArrayLike, *, source_axis: int =
         raise ValueError(f"source_axis is {source_axis}, but the last axis is the samples")
     reference, estimate = np.moveaxis(reference, axis, -2), np.moveaxis(estimate, axis, -2)
 
-    target = reference * (dot(reference, estimate) / dot(reference, reference))[..., None]
+    target = projection(estimate, onto=reference)
     distortion, columns = estimate - target, reference.swapaxes(-1, -2)
     # The pseudo-inverse, since references may depend on each other.
     inverse = np.linalg.pinv(reference @ columns, 1e-13, hermitian=True)

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from phasefast._runtime.arrays import Array
 from phasefast._transform.rotation import hilbert, unturned
-from phasefast.metrics._sdr import as_pair, decibels, dot
+from phasefast.metrics._sdr import as_pair, decibels, dot, projection
 
 
 def rotation_invariant_sdr(reference: ArrayLike, estimate: ArrayLike) -> Array:
@@ -13,11 +13,11 @@ def rotation_invariant_sdr(reference: ArrayLike, estimate: ArrayLike) -> Array:
 
     A rotation is inaudible, but `si_sdr` punishes it: a quarter turn scores far below 0 dB. Here
     it costs nothing, so the score is never under `si_sdr`'s. Each signal gets its own angle, as it
-    gets its own scale.
+    gets its own scale. A silent reference scores NaN.
 
     Parameters
     ----------
-    reference : (..., samples), not silent
+    reference : (..., samples)
     estimate : (..., samples); the leading axes broadcast with the reference's
 
     Returns
@@ -39,5 +39,5 @@ def rotation_invariant_sdr(reference: ArrayLike, estimate: ArrayLike) -> Array:
     sign = np.copysign(1, dot(kept, estimate))
     angle = np.arctan2(sign * dot(quadrature, estimate), sign * dot(turned, estimate))[..., None]
     best = kept + turned * np.cos(angle) + quadrature * np.sin(angle)
-    target = best * (dot(best, estimate) / dot(best, best))[..., None]
+    target = projection(estimate, onto=best)
     return decibels(target, estimate - target)

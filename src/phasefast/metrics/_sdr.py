@@ -11,10 +11,11 @@ def si_sdr(reference: ArrayLike, estimate: ArrayLike) -> Array:
 
     The part of the estimate that is a multiple of the reference is signal, and the rest is
     distortion. Means are not removed. A silent estimate scores `-inf`, and an exact one `inf`.
+    A silent reference has no SDR, and scores NaN.
 
     Parameters
     ----------
-    reference : (..., samples), not silent
+    reference : (..., samples)
     estimate : (..., samples); the leading axes broadcast with the reference's
 
     Returns
@@ -27,7 +28,7 @@ def si_sdr(reference: ArrayLike, estimate: ArrayLike) -> Array:
     20.0
     """
     reference, estimate = as_pair(reference, estimate)
-    target = reference * (dot(reference, estimate) / dot(reference, reference))[..., None]
+    target = projection(estimate, onto=reference)
     return decibels(target, estimate - target)
 
 
@@ -37,8 +38,6 @@ def as_pair(reference: ArrayLike, estimate: ArrayLike) -> tuple[Array, Array]:
     check_pair_shapes(reference.shape, estimate.shape)
     check_values("reference", reference)
     check_values("estimate", estimate)
-    if not reference.any(-1).all():
-        raise ValueError("reference has a silent signal, which has no SDR; leave that one out")
     return _normalized(reference), _normalized(estimate)
 
 
@@ -49,6 +48,8 @@ def check_pair_shapes(reference: tuple[int, ...], estimate: tuple[int, ...]) -> 
             f"reference has shape {reference} and estimate {estimate}, but they must "
             "have the same length, and leading axes that broadcast"
         )
+    if reference[-1] == 0:
+        raise ValueError("reference has no samples, so it has no SDR")
 
 
 def _normalized(signal: Array) -> Array:
@@ -60,6 +61,13 @@ def _normalized(signal: Array) -> Array:
 def dot(a: Array, b: Array) -> Array:
     product: Array = np.einsum("...n,...n->...", a, b)
     return product
+
+
+def projection(signal: Array, *, onto: Array) -> Array:
+    """The multiple of `onto` that is nearest to the signal, or NaN where `onto` is silent."""
+    energy = dot(onto, onto)
+    nearest: Array = onto * (dot(onto, signal) / np.where(energy > 0, energy, np.nan))[..., None]
+    return nearest
 
 
 def decibels(signal: Array, noise: Array) -> Array:

@@ -15,9 +15,11 @@ def spectral_convergence(
 ) -> Array:
     """The relative error of a magnitude, `norm(|S| - V) / norm(V)`, in dB. Lower is better.
 
+    A silent reference has no relative error, and scores NaN.
+
     Parameters
     ----------
-    reference : the target V, `(..., bins, frames)`, not silent; magnitudes, or complex
+    reference : the target V, `(..., bins, frames)`; magnitudes, or complex
     estimate : a waveform `(..., samples)`, or a spectrogram S of the reference's shape
     **framing : as given to `stft` for the reference
 
@@ -33,8 +35,6 @@ def spectral_convergence(
     """
     target = _magnitude("reference", reference)
     checked = Framing.of_spectrogram("reference", target.shape, framing)
-    if not target.any((-2, -1)).all():
-        raise ValueError("reference has a silent spectrogram, which has no relative error")
     estimate = as_inexact("estimate", estimate)
     given = f"estimate has shape {estimate.shape}"
     if estimate.ndim == target.ndim - 1 and estimate.dtype.kind == "f":
@@ -47,7 +47,8 @@ def spectral_convergence(
     if estimate.shape != target.shape:
         advice = TRANSPOSE_ADVICE if estimate.shape[-2:] == target.shape[:-3:-1] else ""
         raise ValueError(f"{given}, but reference has shape {target.shape}{advice}")
-    return _relative_level(_magnitude("estimate", estimate) - target, target, checked.n_fft)
+    error = _magnitude("estimate", estimate) - target
+    return _relative_level(error, target, checked.n_fft, of_silence=np.nan)
 
 
 def inconsistency(spectrogram: ArrayLike, **framing: Unpack[FramingOptions]) -> Array:
@@ -83,7 +84,7 @@ def inconsistency(spectrogram: ArrayLike, **framing: Unpack[FramingOptions]) -> 
     length = checked.shortest_length(spectra.shape[-1]) + checked.hop_length - 1
     signal = synthesize(spectra.swapaxes(-1, -2), checked, length)
     error = spectra - analyze(signal, checked).swapaxes(-1, -2)
-    return _relative_level(np.abs(error), np.abs(spectra), checked.n_fft)
+    return _relative_level(np.abs(error), np.abs(spectra), checked.n_fft, of_silence=-np.inf)
 
 
 def _magnitude(name: str, value: ArrayLike) -> Array:
@@ -92,7 +93,7 @@ def _magnitude(name: str, value: ArrayLike) -> Array:
     return np.abs(spectra)
 
 
-def _relative_level(error: Array, whole: Array, n_fft: int) -> Array:
+def _relative_level(error: Array, whole: Array, n_fft: int, *, of_silence: float) -> Array:
     """Sums over both halves of the FFT, the norm in which the inverse STFT is a projection."""
     bins = np.arange(whole.shape[-2])
     weights = np.where((bins == 0) | (2 * bins == n_fft), 1.0, 2.0)
@@ -105,4 +106,5 @@ def _relative_level(error: Array, whole: Array, n_fft: int) -> Array:
         return level
 
     total = decibels(whole)
-    return decibels(error) - np.where(total > -np.inf, total, 0)  # silence has no error either
+    heard = total > -np.inf
+    return np.where(heard, decibels(error), of_silence) - np.where(heard, total, 0)

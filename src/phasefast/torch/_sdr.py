@@ -34,8 +34,6 @@ def rotation_invariant_sdr(reference: Tensor, estimate: Tensor) -> Tensor:
     """
     reference, estimate = as_waveform("reference", reference), as_waveform("estimate", estimate)
     check_pair_shapes(tuple(reference.shape), tuple(estimate.shape))
-    if reference.shape[-1] == 0:
-        raise ValueError("reference has no samples, so it has no SDR")
     check_finite("reference", reference)
     check_finite("estimate", estimate)
     dtype = torch.promote_types(reference.dtype, estimate.dtype)
