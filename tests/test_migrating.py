@@ -100,6 +100,19 @@ def _(n):
     assert [m.istft(n.D, length=0).shape[-1] for m in (n.librosa, pf)] == [3968, 0]
 
 
+@case("A `length` beyond the last window")
+def _(n):
+    assert not n.librosa.istft(n.D, length=8000)[:, 4224:].any()
+    refused(pf.istft, n.D, length=8000)
+
+
+@case("A masked array")
+def _(n):
+    masked = np.ma.masked_greater(n.y, 2)
+    assert relative_error(n.librosa.stft(masked, n_fft=512), n.D) < 1e-6
+    refused(pf.stft, masked, error=TypeError)
+
+
 @case("A shape such as `(44100, 2)`")
 def _(n):
     assert len(n.librosa.stft(np.ones((44100, 2)), n_fft=4)) == 44100
@@ -142,6 +155,12 @@ def _(n):
 @case("A multichannel STFT in memory")
 def _(n):
     assert [np.argmin(m.stft(n.y).strides) for m in (n.librosa, pf)] == [0, 1]
+
+
+@case("`hilbert` of a shape such as `(44100, 2)`, with no `axis`")
+def _(n):
+    assert not n.scipy.signal.hilbert(n.y.T).imag.any()
+    refused(pf.hilbert, n.y.T)
 
 
 @case("DC and Nyquist in a rotation")

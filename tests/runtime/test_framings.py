@@ -59,7 +59,7 @@ def of_stft(name, S, **framing):
 
 
 def nmf_of(method, mixture, **framing):
-    return pf.nmf.separate(mixture, model(**framing), method, n_iter=2)
+    return pf.nmf.separate(mixture, model(**framing), method, sample_rate=8000, n_iter=2)
 
 
 #: The other calls on an STFT that invert it.
@@ -122,6 +122,15 @@ def test_an_inverse_has_librosas_length_or_the_one_given(call):
     S = pf.stft(noise(103), n_fft=16)
     assert call(S, n_fft=16).shape == (100,)
     assert call(S, n_fft=16, length=103).shape == (103,)
+
+
+@over({name: call for name, call in INVERSES.items() if name != "stream.OnlineMISI"})
+def test_a_length_that_shows_a_forgotten_hop_is_refused(call):
+    S = pf.stft(noise(5003), n_fft=512, hop_length=256)
+    with pytest.raises(
+        ValueError, match=r"length=5003 gives 40 frames with hop_length=128.*has 20"
+    ):
+        call(S, n_fft=512, length=5003)
 
 
 @over(SPLITTERS)
@@ -244,7 +253,7 @@ def test_a_waveform_does_not_depend_on_the_windows_scale(call, scale):
 
 def sixteen_sources(x, method):
     if method in pf.nmf.METHODS:
-        return pf.nmf.separate(x, model(16, n_fft=64), method, n_iter=2)
+        return pf.nmf.separate(x, model(16, n_fft=64), method, sample_rate=8000, n_iter=2)
     shares = np.arange(16)[:, None, None]  # the first source is silent
     stream = pf.stream.Separator(lambda X: shares * np.abs(X), 16, method=method, n_fft=64)
     return run(stream, [50], x)[:, stream.latency :]

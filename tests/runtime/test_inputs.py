@@ -2,10 +2,11 @@
 
 import itertools
 import mmap
+import re
 
 import numpy as np
 import pytest
-from calls import CALLS, EVERY_CALL, ON_ARRAYS, STREAMS, TORCH, first, magnitude, over
+from calls import CALLS, EVERY_CALL, ON_ARRAYS, STREAMS, TORCH, first, magnitude, over, spectrogram
 from support import TRANSFORM, noise, relative_error
 
 import phasefast as pf
@@ -55,6 +56,13 @@ def in_a_record(array, _):
     return records["value"]
 
 
+def alone_in_a_record(array):
+    """A batch of one, whose first stride is no whole number of elements."""
+    records = np.zeros(1, [("value", array.dtype, array.shape), ("flag", bool)])
+    records["value"] = array
+    return records["value"]
+
+
 def far_apart(array, folder):
     """The second row is more than 2**31 values after the first, in a file that is mostly a hole."""
     step = (2**31 + 5) * array.itemsize
@@ -89,11 +97,42 @@ TORCH_FORMS = ("C", "Fortran", "strided", "far-apart")
 def test_any_layout_gives_the_same_result_and_is_left_alone(isa, dtype, name, tmp_path):
     call = EVERY_CALL[name]
     array = argument(call, dtype)
-    expected = call.run(array)
+    expected = call.run(argument(call, dtype))
     for form in TORCH_FORMS if name in TORCH else FORMS:
         other = FORMS[form](array, tmp_path)
         assert_same(name, other, expected, form)
-        np.testing.assert_array_equal(other, array, form)
+        np.testing.assert_array_equal(other, argument(call, dtype), form)
+
+
+@pytest.mark.parametrize(
+    ("prepare", "run"),
+    [
+        (spectrogram, pf.metrics.inconsistency),
+        (spectrogram, pf.reference.istft),
+        (spectrogram, lambda S: pf.reference.griffinlim(S, init=None, n_iter=1)),
+        (first, pf.reference.stft),
+        (first, pf.reference.hilbert),
+        (first, lambda x: pf.reference.rotate(x, 1)),
+    ],
+)
+def test_strides_that_scipy_refuses_do_not_reach_it(prepare, run):
+    array = prepare(noise(1, 700))
+    for other in (in_a_record(array[None], None), alone_in_a_record(array)):
+        assert relative_error(run(other), run(array[None])) < TRANSFORM[array.real.dtype]
+
+
+@pytest.mark.parametrize("library", [pf, pf.reference])
+def test_an_out_is_written_whatever_the_stride_of_an_axis_of_one(library):
+    column = np.full(3, 7.0)[:, None]
+    library.rotate(np.ones((3, 1)), 1.0, out=column)
+    np.testing.assert_allclose(column, 1)
+    y = noise(3, 100)
+    S = pf.stft(y, n_fft=16)
+    library.istft(S, length=1, out=column)
+    np.testing.assert_allclose(column, y[:, :1])
+    out = alone_in_a_record(0 * S.mT).mT
+    library.stft(y[None], n_fft=16, out=out)
+    assert relative_error(out[0], S) < 1e-13
 
 
 @pytest.mark.parametrize("name", ON_ARRAYS)
@@ -144,9 +183,13 @@ def test_a_silent_stretch_and_a_subnormal_tail_give_finite_results(isa, call):
 
 
 @over({name: call for name, call in EVERY_CALL.items() if call.needs_sound})
-def test_a_silent_reference_is_refused(call):
-    with pytest.raises(ValueError, match="reference has a silent"):
-        call.run(0 * argument(call))
+def test_a_silent_reference_scores_nan_and_spoils_no_other(call):
+    array = argument(call)
+    array[1] = 0
+    scores = call.run(array)
+    assert np.isfinite(scores[..., 0]).all()
+    assert np.isnan(scores[..., 1]).all()
+    assert np.isnan(call.run(0 * array)).all()
 
 
 @over({name: call for name, call in EVERY_CALL.items() if not call.needs_sound})
@@ -204,10 +247,49 @@ def test_integers_are_refused_with_their_scale(call):
         call.run(np.ones(argument(call).shape, np.int16))
 
 
-@over({name: call for name, call in STRICT.items() if call.prepare is first})
-def test_samples_by_channels_is_refused(call):
-    with pytest.raises(ValueError, match=r"\(44100, 2\).*transpose"):
-        call.run(np.zeros((44100, 2)))
+@over({name: call for name, call in EVERY_CALL.items() if call.prepare is first})
+@pytest.mark.parametrize("shape", [(44100, 2), (960, 2), (256, 2), (480, 1), (32, 8)], ids=str)
+def test_samples_by_channels_is_refused(call, shape):
+    with pytest.raises(ValueError, match=rf"{re.escape(str(shape))}.*(transpose|channels=2)"):
+        call.run(np.zeros(shape))
+
+
+def with_a_masked_value(array):
+    masked = np.ma.array(array)
+    masked[(-1,) * array.ndim] = np.ma.masked
+    return masked
+
+
+@over(ON_ARRAYS)
+@pytest.mark.parametrize("container", [np.asanyarray, list])
+def test_masked_values_are_refused(call, container):
+    with pytest.raises(TypeError, match="has masked values"):
+        call.run(container(with_a_masked_value(argument(call))))
+
+
+@pytest.mark.parametrize("name", ON_ARRAYS)
+def test_a_masked_array_that_hides_nothing_is_an_array(name):
+    array = argument(ON_ARRAYS[name])
+    assert_same(name, np.ma.array(array, mask=False), ON_ARRAYS[name].run(array))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x, masked: pf.rotate(x, 1, out=masked(0 * x)),
+        lambda x, masked: pf.rotate(x, masked(np.ones(2))),
+        lambda x, masked: pf.stft(x, n_fft=16, window=masked(np.ones(16))),
+        lambda x, masked: pf.wiener(x, masked(np.abs(pf.stft([x, x])))),
+        lambda x, masked: pf.stream.Rotator(1, 100, channels=2).process(x, masked(0 * x)),
+        lambda x, masked: pf.stream.Separator(lambda X: masked(X[None]), 1, residual=True).process(
+            x[0]
+        ),
+    ],
+    ids=["out", "theta", "window", "magnitudes", "a stream's out", "an estimator's answer"],
+)
+def test_masked_values_are_refused_in_other_arguments(call):
+    with pytest.raises(TypeError, match="has masked values"):
+        call(noise(2, 3000, dtype="float32"), with_a_masked_value)
 
 
 @over({name: call for name, call in EVERY_CALL.items() if call.prepare is magnitude})

@@ -78,7 +78,11 @@ def test_one_signal_at_many_angles():
 def test_samples_by_channels_is_taken_once_the_axis_is_given():
     x = noise(1000, 2)
     np.testing.assert_array_equal(pf.rotate(x, 1, axis=0), pf.rotate(x.T, 1).T)
-    assert pf.rotate(x, 1, axis=-1).shape == pf.rotate(noise(1000, 256), 1)[:, :2].shape
+    np.testing.assert_allclose(pf.rotate(x, 1, axis=-1), x)  # two samples are DC and Nyquist
+    for library in (pf, pf.reference):
+        np.testing.assert_allclose(library.hilbert(x, axis=0), scipy.signal.hilbert(x, axis=0))
+        with pytest.raises(ValueError, match="transpose it, or say where time is with axis="):
+            library.hilbert(x)
 
 
 @pytest.mark.parametrize("shift", [0, 7])
@@ -128,7 +132,7 @@ def test_rotate_errors(theta, options, error, message):
         (noise(3, 50), {"N": 64}),
         (noise(3, 50), {"N": 31}),
         (noise(50, 3), {"N": 60, "axis": 0}),
-        (noise(1000, 2), {}),
+        (noise(1000, 2), {"axis": -1}),
         (noise(0, 10), {}),
         (np.arange(20, dtype=np.int16), {}),
         ([True, False, True], {}),

@@ -71,6 +71,7 @@ def test_stft_is_padding_and_then_framing(isa, dtype, framing, pad_mode, length)
 @given(framings(), st.integers(300, 1200), st.none() | st.integers(1, 1500), st.sampled_from("CF"))
 def test_istft_agrees_with_librosa(isa, dtype, framing, samples, length, order):
     y = noise(samples + framing["n_fft"], dtype=dtype)
+    length = length and min(length, len(y))
     S = np.asarray(librosa.stft(y, **framing), order=order)
     # librosa cannot return less than its first few frames.
     expected = librosa.istft(S, length=length and 3000, **framing)[:length]
@@ -133,6 +134,18 @@ def test_length_restores_the_samples_after_the_last_hop():
     S = pf.stft(y, n_fft=16, hop_length=4)
     np.testing.assert_allclose(pf.istft(S), y[:100], atol=1e-14)
     np.testing.assert_allclose(pf.istft(S, length=103), y, atol=1e-14)
+
+
+@pytest.mark.parametrize("library", [pf, pf.reference])
+@pytest.mark.parametrize("win_length", [16, 12])
+def test_length_may_reach_to_the_end_of_the_last_window(library, win_length):
+    """So a network may drop the last frame."""
+    framing = {"n_fft": 16, "hop_length": 4, "win_length": win_length, "window": "hamming"}
+    y = noise(96 + win_length // 2)
+    S = pf.stft(y, **framing)[:, :25]  # the last is centred on sample 96
+    np.testing.assert_allclose(library.istft(S, length=len(y), **framing), y, atol=1e-12)
+    with pytest.raises(ValueError, match="use a length from 96 to 99, or the hop_length"):
+        library.istft(S, length=len(y) + 1, **framing)
 
 
 @pytest.mark.parametrize("shape", [(1,), (5,), (0,), (0, 100), (3, 0, 100), (2, 3, 1, 100)])

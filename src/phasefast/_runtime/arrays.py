@@ -28,13 +28,35 @@ COMPLEX: dict[DType, DType] = {
 
 _LARGEST = {dtype: float(np.finfo(dtype).max) for dtype in REAL}
 
+#: An array looks like `(samples, channels)` from a sound card's shortest block, and up to 7.1.
+_SHORTEST_BLOCK, _MOST_CHANNELS = 32, 8
+
 
 def as_array(name: str, value: ArrayLike) -> Array:
+    if type(value) is np.ndarray:
+        return value
     try:
-        return np.asarray(value)
+        array = np.asarray(value)
     except (TypeError, ValueError, RuntimeError) as error:  # the last is torch's, for gradients
         kind = ValueError if isinstance(error, ValueError) else TypeError
         raise kind(f"{name} cannot be read as an array: {error}") from None
+    if _has_masked_values(value, array.ndim):
+        raise TypeError(
+            f"{name} has masked values, and the mask would be ignored; pass a plain array, such as "
+            "np.ma.filled(array, 0)"
+        )
+    return array
+
+
+def _has_masked_values(value: object, ndim: int) -> bool:
+    """Whether it is, or is a list of, a masked array that hides something."""
+    if isinstance(value, (list, tuple)):
+        if ndim > 1:
+            for item in value:
+                if type(item) is not np.ndarray and _has_masked_values(item, ndim - 1):
+                    return True
+        return False
+    return isinstance(value, np.ndarray) and hasattr(value, "mask") and np.ma.is_masked(value)
 
 
 def as_inexact(name: str, value: ArrayLike) -> Array:
@@ -75,7 +97,9 @@ def as_waveform(name: str, value: ArrayLike, *, axis_given: bool | None = None) 
 def check_waveform_shape(name: str, shape: tuple[int, ...], axis_given: bool | None) -> None:
     if not shape:
         raise ValueError(f"{name} must be (..., samples), but is a single number")
-    if len(shape) > 1 and shape[-1] <= 8 and shape[-2] >= 1000 and not axis_given:
+    if axis_given or len(shape) == 1:
+        return
+    if shape[-1] <= _MOST_CHANNELS and shape[-2] >= _SHORTEST_BLOCK:
         other_way = "" if axis_given is None else ", or say where time is with axis="
         raise ValueError(
             f"{name} has shape {shape}, which looks like (samples, channels), but time is the "

@@ -1,4 +1,8 @@
-"""Arrays as the kernels take them: leading axes flattened into rows, without a copy if possible."""
+"""Arrays as the kernels take them: leading axes flattened into rows, without a copy if possible.
+
+Results are written through these rows, so an aligned array that numpy calls contiguous is never
+copied. numpy ignores the stride of an axis of one entry, and so does everything here.
+"""
 
 import math
 from typing import TYPE_CHECKING
@@ -13,11 +17,20 @@ if TYPE_CHECKING:
 
 
 def _addressable(array: Array) -> Array:
-    """Copies the rare array that is not a whole number of aligned elements apart."""
+    """Copies the rare array whose elements are not aligned and a whole number of them apart."""
     flags = array.flags
-    if flags.aligned and (flags.forc or not any(s % array.itemsize for s in array.strides)):
-        return array
-    return array.copy()
+    if not flags.aligned:
+        return array.copy()
+    if not flags.forc:
+        for axis, stride in enumerate(array.strides):
+            if stride % array.itemsize and array.shape[axis] > 1:
+                return array.copy()
+    return array
+
+
+def for_scipy(array: Array) -> Array:
+    """scipy's FFTs refuse a stride of part of an element, even along an axis of one entry."""
+    return array.copy() if any(stride % array.itemsize for stride in array.strides) else array
 
 
 def flat(array: Array) -> Array:
@@ -27,7 +40,8 @@ def flat(array: Array) -> Array:
 
 def signal_rows(signal: Array) -> Array:
     """`(rows, samples)`, each row contiguous."""
-    if signal.strides[-1] != signal.itemsize or not signal.flags.aligned:
+    scattered = signal.strides[-1] != signal.itemsize and signal.shape[-1] > 1
+    if scattered or not signal.flags.aligned:
         signal = signal.copy()
     elif signal.ndim == 1:
         return signal[None]

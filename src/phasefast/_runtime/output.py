@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from phasefast._runtime.arrays import COMPLEX, REAL, Array, DType
+from phasefast._runtime.arrays import COMPLEX, REAL, Array, DType, as_array
 from phasefast._runtime.layout import empty_spectrogram
 from phasefast._runtime.limits import check_result
 
@@ -28,7 +28,7 @@ class Output:
         else:
             if not isinstance(out, np.ndarray):
                 raise TypeError(f"out must be a numpy array, but is a {type(out).__name__}")
-            if out.shape != shape:
+            if as_array("out", out).shape != shape:
                 raise ValueError(f"out has shape {out.shape}, but the result has shape {shape}")
             if not out.flags.writeable:
                 raise ValueError("out is read-only; pass an array that can be written to")

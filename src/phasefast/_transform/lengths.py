@@ -11,12 +11,12 @@ def inverse_framing(
     framing = Framing.of_spectrogram(name, shape, options)
     frames = shape[-1]
     if length is None:
-        length = framing.shortest_length(frames)
+        length, misfits = framing.shortest_length(frames), False
     else:
         length = as_integer("length", length, 0)
+        misfits = framing.frame_count(length) != frames
         # With a few frames, the counts could agree by chance.
-        misfits = frames > 8 and framing.frame_count(length) != frames
-        if misfits and fits_transposed(shape, length, framing.center, options):
+        if misfits and frames > 8 and fits_transposed(shape, length, framing.center, options):
             raise ValueError(
                 f"{name} has shape {shape}, so {frames} frames, but length={length} "
                 f"takes {framing.frame_count(length)}{TRANSPOSE_ADVICE}"
@@ -24,6 +24,8 @@ def inverse_framing(
     if frames > 1:
         looks_transposed = framing.n_fft < framing.hop_length < 2 * (frames - 1)
         framing.check_invertible(TRANSPOSE_ADVICE if looks_transposed else "")
+        if misfits:
+            check_reach(name, frames, framing, length)
     elif framing.hop_length > framing.win_length:
         framing = framing.with_options(hop_length=framing.win_length)  # one frame has no hop
     return framing, length
@@ -38,13 +40,28 @@ def iteration_framing(
         raise ValueError("pad_mode must be the name of a mode here, but is a function")
     frames = shape[-1]
     if frames > 1 and framing.frame_count(length) != frames:
-        shortest = framing.shortest_length(frames)
-        raise ValueError(
-            f"length={length} gives {framing.frame_count(length)} frames with hop_length="
-            f"{framing.hop_length}, but {name} has {frames}; use a length from {shortest} to "
-            f"{shortest + framing.hop_length - 1}"
-        )
+        raise _other_frames(name, frames, framing, length)
     return framing, length
+
+
+def check_reach(name: str, frames: int, framing: Framing, length: int) -> None:
+    """Refuse a length that needs more frames, and would end in zeros for want of them.
+
+    A shorter one cuts the signal. One frame has no hop, so it may come from any length.
+    """
+    if 1 < frames < framing.frame_count(length):
+        last_start = (frames - 1) * framing.hop_length - framing.pad
+        if length > last_start + framing.lead + framing.win_length:
+            raise _other_frames(name, frames, framing, length)
+
+
+def _other_frames(name: str, frames: int, framing: Framing, length: int) -> ValueError:
+    shortest = framing.shortest_length(frames)
+    return ValueError(
+        f"length={length} gives {framing.frame_count(length)} frames with hop_length="
+        f"{framing.hop_length}, but {name} has {frames}; use a length from {shortest} to "
+        f"{shortest + framing.hop_length - 1}, or the hop_length that it was computed with"
+    )
 
 
 def fits_transposed(

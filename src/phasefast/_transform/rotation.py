@@ -11,7 +11,6 @@ from phasefast._runtime.arrays import (
     COMPLEX,
     Array,
     as_array,
-    as_real,
     as_waveform,
     bad_values,
 )
@@ -127,10 +126,11 @@ def min_peak_angle(x: ArrayLike, *, axis: int = LAST_AXIS) -> float:
     return theta
 
 
-def hilbert(x: ArrayLike, N: int | None = None, axis: int = -1) -> Array:
+def hilbert(x: ArrayLike, N: int | None = None, axis: int = LAST_AXIS) -> Array:
     """The analytic signal `x + 1j * H(x)`, with the signature and values of `scipy.signal.hilbert`.
 
-    As there, integers are taken as float64, and a signal with a NaN becomes all NaN.
+    As there, integers are taken as float64, and a signal with a NaN becomes all NaN. Unlike there,
+    a shape such as `(44100, 2)` is refused unless `axis` is given.
 
     Parameters
     ----------
@@ -223,12 +223,9 @@ def hilbert_arguments(x: ArrayLike, N: int | None, axis: int) -> tuple[Array, in
     signal = as_array("x", x)
     if signal.dtype.kind == "c":
         raise ValueError(f"x must be real, but has dtype {signal.dtype}")
-    signal = as_real("x", signal.astype(np.float64) if signal.dtype.kind in "biu" else signal)
-    if signal.ndim == 0:
-        raise ValueError("x must have a time axis, but is a single number")
-    axis = as_axis("axis", axis, signal.ndim)
-    if axis != signal.ndim - 1:
-        signal = np.moveaxis(signal, axis, -1)
+    signal, axis = time_last(
+        "x", signal.astype(float) if signal.dtype.kind in "biu" else signal, axis
+    )
     length = signal.shape[-1]
     if N is None and length == 0:
         raise ValueError("x has no samples; N must be positive")

@@ -80,9 +80,10 @@ def istft(
 ) -> Array:
     """The least-squares inverse of `stft`, with the signature and the values of `librosa.istft`.
 
-    It departs from librosa in two cases. Where the windows fade out at either end of the signal,
-    librosa amplifies a modified spectrogram's error without bound, and this damps it. And a window
-    and hop that leave gaps inside the signal are an error.
+    It departs from librosa in three cases. Where the windows fade out at either end of the signal,
+    librosa amplifies a modified spectrogram's error without bound, and this damps it. A window and
+    hop that leave gaps inside the signal are an error. And so is a `length` that needs more frames
+    than there are and would end in zeros, which usually means a wrong `hop_length`.
 
     Parameters
     ----------

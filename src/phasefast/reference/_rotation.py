@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 from scipy import fft
 
 from phasefast._runtime.arrays import Array, check_values
+from phasefast._runtime.layout import for_scipy
 from phasefast._transform.rotation import (
     LAST_AXIS,
     hilbert_arguments,
@@ -22,7 +23,7 @@ def rotate(
     check_values("x", signal)
     length = signal.shape[-1]
     if length > 0:
-        spectrum = fft.rfft(signal)
+        spectrum = fft.rfft(for_scipy(signal))
         turn = np.exp(1j * angles).astype(spectrum.dtype).reshape(*signal.shape[:-1], 1)
         spectrum[..., 1 : (length + 1) // 2] *= turn  # DC and Nyquist have sign 0
         signal = fft.irfft(spectrum, length)
@@ -41,7 +42,7 @@ def min_peak_angle(x: ArrayLike, *, axis: int = LAST_AXIS) -> float:
         return 0.0
     signal = signal / np.abs(signal).max()
     kept = unturned(signal)
-    parts = np.reshape([kept, signal - kept, hilbert(signal).imag], (3, -1))
+    parts = np.reshape([kept, signal - kept, hilbert(signal, axis=-1).imag], (3, -1))
     angles = 2 * np.pi * fft.fftfreq(2**16)
     weights = np.array([np.ones_like(angles), np.cos(angles), -np.sin(angles)], signal.dtype)
     floor = np.zeros_like(weights[0])
@@ -54,10 +55,10 @@ def min_peak_angle(x: ArrayLike, *, axis: int = LAST_AXIS) -> float:
         floor = np.maximum(floor, np.abs(parts[:, loudest] @ weights))
 
 
-def hilbert(x: ArrayLike, N: int | None = None, axis: int = -1) -> Array:
+def hilbert(x: ArrayLike, N: int | None = None, axis: int = LAST_AXIS) -> Array:
     """`phasefast.hilbert` in numpy."""
     signal, axis = hilbert_arguments(x, N, axis)
     length = signal.shape[-1]
-    spectrum = fft.rfft(signal)
+    spectrum = fft.rfft(for_scipy(signal))
     spectrum[..., 1 : (length + 1) // 2] *= 2
     return np.moveaxis(fft.ifft(spectrum, length), -1, axis)

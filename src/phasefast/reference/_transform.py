@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from scipy import fft
 
 from phasefast._runtime.arrays import REAL, Array, DType, check_values
+from phasefast._runtime.layout import for_scipy
 from phasefast._transform.framing import Framing, FramingOptions
 from phasefast._transform.stft import istft_arguments, stft_arguments
 from phasefast.reference._elementwise import ratio
@@ -82,7 +83,7 @@ def analyze(signal: Array, framing: Framing) -> Array:
 def synthesize(spectra: Array, framing: Framing, length: int, *, weak: float = 0) -> Array:
     """The signal whose STFT is nearest to `spectra` (Griffin and Lim, 1984)."""
     window = frame_window(framing, spectra.dtype)
-    frames = fft.irfft(spectra, framing.n_fft)
+    frames = fft.irfft(for_scipy(spectra), framing.n_fft)
     count, hop_length = frames.shape[-2], framing.hop_length
     coverage = overlap_add(np.broadcast_to(window**2, (count, framing.n_fft)), hop_length)
     coverage[coverage <= coverage.max() * np.finfo(window.dtype).eps ** 2] = 0
