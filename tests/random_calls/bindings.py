@@ -258,6 +258,8 @@ def streams(draw):
     for _ in range(draw.randint(1, 5)):
         if kind == 4 and draw.chance():
             draw.attempt(stream.set_angle, draw.uniform(-7, 7))
+        if kind == 5 and draw.chance():
+            draw.attempt(stream.restore, draw.call(stream.state))
         draw.attempt(stream.process, *process(draw.size(0, 12)))
         if flush and draw.chance(0.4):
             draw.attempt(stream.flush, *flush())

@@ -47,6 +47,13 @@ def test_stft(isa, dtype, framing, pad_mode, channels, length, sizes):
         )
 
 
+def end(S, framing):
+    """Of the last window. A length beyond it is refused."""
+    n_fft, win_length = framing["n_fft"], framing["win_length"]
+    last_start = (S.shape[-1] - 1) * framing["hop_length"] - framing["center"] * (n_fft // 2)
+    return last_start + (n_fft - win_length) // 2 + win_length
+
+
 @settings(max_examples=150)
 @given(
     framings(), channel_counts, st.integers(1, 900), block_sizes, st.sampled_from([None, 0, 300])
@@ -55,7 +62,7 @@ def test_istft_of_a_masked_spectrogram(isa, framing, channels, length, sizes, ex
     y = signal(channels, length, framing, "float64")
     S = pf.stft(y, **framing)
     S *= noise(*S.shape, seed=1) > 0
-    length = None if extra is None else y.shape[-1] + extra
+    length = None if extra is None else max(y.shape[-1], min(y.shape[-1] + extra, end(S, framing)))
     stream = pf.stream.ISTFT(channels=channels, dtype="float64", **framing)
     for _ in range(2):
         joined = run(stream, sizes, S, length=length)

@@ -1,3 +1,6 @@
+import copy
+import pickle
+
 import numpy as np
 import pytest
 import soundfile
@@ -39,6 +42,21 @@ def test_follows_a_noise_that_starts_or_grows(earlier):
     x = noise(6 * 16000) * np.repeat([earlier, 1, 1], 32000)
     speech, rest = pf.stream.NoiseTracker()(pf.stft(x, **FRAMING))[..., -100:]
     assert np.sum(speech**2) < 0.05 * np.sum(rest**2)
+
+
+@pytest.mark.parametrize("library", [pf.stream, pf.reference])
+@pytest.mark.parametrize("shape", [(), (2,)])
+@pytest.mark.parametrize(
+    "duplicate", [copy.copy, copy.deepcopy, lambda tracker: pickle.loads(pickle.dumps(tracker))]
+)
+def test_a_copy_carries_on_by_itself(isa, dtype, library, shape, duplicate):
+    x = noise(*shape, 16000, dtype=dtype) * np.linspace(1, 30, 16000, dtype=dtype)
+    X = pf.stft(x, **FRAMING)
+    expected = library.NoiseTracker(8000, 128)(X)[..., 40:]
+    tracker = duplicate(library.NoiseTracker(8000, 128))
+    tracker(X[..., :40])
+    for each in (duplicate(tracker), tracker):
+        np.testing.assert_array_equal(each(X[..., 40:]), expected, strict=True)
 
 
 def test_frames_of_another_shape_are_refused():

@@ -214,6 +214,33 @@ def test_an_out_that_does_not_fit_is_refused_and_changes_nothing(make):
 
 
 @with_out
+@pytest.mark.parametrize("narrow", ["=f4", np.dtype("f4").newbyteorder()], ids=str)
+@pytest.mark.parametrize("levels", [(1, 1e100), (1e100, 1)], ids=["loud now", "loud before"])
+def test_an_out_that_would_overflow_is_refused_and_changes_nothing(make, narrow, levels):
+    stream, x = make(), X * np.repeat(np.float64(levels), [37, 963])
+    out = np.empty(make().process(x[:, 37:]).shape, narrow)
+
+    def overflow(block):
+        with pytest.raises(ValueError, match="the result would overflow"):
+            stream.process(block, out)
+
+    np.testing.assert_array_equal(interrupted(stream, [x], overflow), run(make(), [99], x))
+    quiet = np.float64(X[:, 37:])  # a new signal may use that `out`
+    assert stream.process(quiet, out) is out
+    np.testing.assert_array_equal(out, make().process(quiet).astype("float32"))
+
+
+def test_estimates_that_would_overflow_out_are_refused_and_change_nothing():
+    def make():
+        return pf.stream.Separator(lambda X: 1e100 * by_band(X), 2, method="pu_iter", **FRAMING)
+
+    stream, x = make(), np.float64(X)
+    with pytest.raises(ValueError, match="the result would overflow"):
+        stream.process(x, np.empty((2, *x.shape), "float32"))
+    np.testing.assert_array_equal(stream.process(x), make().process(x))
+
+
+@with_out
 def test_the_first_block_of_each_signal_sets_the_precision(make):
     stream = make()
     assert [stream.process(X.astype(dtype)).dtype for dtype in "df"] == [np.float64] * 2
@@ -239,11 +266,13 @@ def test_the_estimator_may_keep_its_frames_and_is_reset_with_the_stream():
     np.testing.assert_array_equal(np.concatenate(kept[:-2], axis=-1)[..., :63], FRAMES)
 
 
-def test_a_length_that_has_been_passed_is_refused():
+def test_a_length_that_is_passed_or_out_of_reach_is_refused():
     stream = pf.stream.ISTFT(**FRAMING)
     start = stream.process(FRAMES)
     with pytest.raises(ValueError, match="length=10 is less than the 976 samples"):
         stream.flush(10)
+    with pytest.raises(ValueError, match="length=2000 gives 126 frames"):
+        stream.flush(2000)
     assert relative_error(np.concatenate([start, stream.flush(1000)], axis=-1), X) < 1e-6
 
 
@@ -270,3 +299,11 @@ def test_bad_settings(options, error, message):
 def test_a_copy_would_share_state_so_is_refused():
     with pytest.raises(TypeError, match="make a new one"):
         copy.copy(pf.stream.STFT())
+
+
+@with_out
+def test_a_nan_is_found_at_the_end_of_an_interleaved_block(make):
+    block = np.array(X, order="F")
+    block[-1, -1] = np.nan
+    with pytest.raises(ValueError, match="must be finite"):
+        make().process(block)

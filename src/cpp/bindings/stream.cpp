@@ -3,6 +3,7 @@
 
 #include "bindings/bindings.hpp"
 #include "bindings/stream_arrays.hpp"
+#include "bindings/stream_output.hpp"
 #include "stream/methods.hpp"
 #include "stream/noise_tracker.hpp"
 
@@ -143,33 +144,6 @@ class BoundSynthesis : public Guarded<SynthesisStream<T>> {
   StreamArrays<T> mixture_, given_, output_;
 };
 
-/// The caller's `out`, or a new array. Nothing if `out` does not fit, or overlaps `input` other
-/// than by being the same samples.
-template <class T>
-std::optional<std::pair<py::object, Block<T>>> output_for(const StreamArrays<T>& arrays,
-                                                          py::handle out, py::handle input,
-                                                          Block<const T> samples) {
-  if (out.is_none()) return arrays.new_block(samples.length);
-  const auto block = arrays.output_block(out, samples.length);
-  if (!block) return {};
-  const auto bounds = [](py::handle object) {
-    const auto array = py::reinterpret_borrow<py::array>(object);
-    const auto first = reinterpret_cast<Index>(array.data());
-    Range bytes{first, first + array.itemsize()};
-    for (Index axis = 0; axis < array.ndim(); ++axis) {
-      const Index reach = (array.shape(axis) - 1) * array.strides(axis);
-      (reach < 0 ? bytes.begin : bytes.end) += reach;
-    }
-    return bytes;
-  };
-  const Range a = bounds(out), b = bounds(input);
-  const bool same = block->data == samples.data && block->stride == samples.stride &&
-                    block->channel_stride == samples.channel_stride &&
-                    arrays.rows() == arrays.channels();
-  if (samples.length > 0 && a.begin < b.end && b.begin < a.end && !same) return {};
-  return std::pair(py::reinterpret_borrow<py::object>(out), *block);
-}
-
 template <class T>
 class BoundSeparator : public Guarded<SeparatorStream<T>> {
   using Turn = typename BoundSeparator::Turn;
@@ -182,7 +156,7 @@ class BoundSeparator : public Guarded<SeparatorStream<T>> {
         frames_per_call_(frames_per_call),
         mixture_({.channels = channels}, framing.bins, limit),
         given_({sources, channels}, framing.bins, limit),
-        output_({sources + residual, channels}, framing.bins, limit) {}
+        output_({sources + residual, channels}) {}
 
   Index latency() const noexcept { return this->engine_->latency(); }
 
@@ -190,20 +164,25 @@ class BoundSeparator : public Guarded<SeparatorStream<T>> {
     const Turn stream(*this);
     const auto block = mixture_.input_block(samples);
     if (!block) return py::none();
-    const auto result = output_for(output_, out, samples, *block);
-    if (!result) return py::none();
+    const auto target = output_.target(out, samples, *block);
+    if (!target) return py::none();
+    bool loud = (loud_ && stream->taken() > 0) || mixture_.too_loud_for_float32(*block);
+    output_.require_room(*target, loud);  // before the estimator moves on
     const auto estimates =
         estimate(stream, *block, stream->calls_from(block->length), estimator, conform);
-    run_block(block->length, [&] { stream->process(*block, estimates.second, result->second); });
-    return result->first;
+    loud |= given_.too_loud_for_float32(estimates.second);
+    output_.require_room(*target, loud);
+    loud_ = loud;
+    run_block(block->length, [&] { stream->process(*block, estimates.second, target->block); });
+    return output_.deliver(*target);
   }
 
   py::object flush(py::handle estimator, py::handle conform) {
     const Turn stream(*this);
-    const auto [array, sources] = output_.new_block(stream->latency());
+    const auto target = output_.new_target(stream->latency());
     const auto estimates = estimate(stream, {}, stream->calls_left(), estimator, conform);
-    stream->flush(estimates.second, sources);
-    return array;
+    stream->flush(estimates.second, target.block);
+    return target.array;
   }
 
  private:
@@ -244,7 +223,9 @@ class BoundSeparator : public Guarded<SeparatorStream<T>> {
   }
 
   Index frames_per_call_;
-  StreamArrays<T> mixture_, given_, output_;
+  StreamArrays<T> mixture_, given_;
+  StreamOutput<T> output_;
+  bool loud_ = false;
 };
 
 template <class T>
@@ -254,7 +235,8 @@ class BoundRotator : public Guarded<RotatorStream<T>> {
  public:
   BoundRotator(const py::array& taps, Index channels, T limit, Index glide)
       : BoundRotator::Guarded(make(as_span<const double>(taps), channel_count(channels), glide)),
-        arrays_({.channels = channels}, 0, limit) {}
+        arrays_({.channels = channels}, 0, limit),
+        output_({.channels = channels}) {}
 
   Index latency() const noexcept { return this->engine_->latency(); }
   void set_angle(double radians) noexcept { this->engine_->set_angle(radians); }
@@ -263,10 +245,13 @@ class BoundRotator : public Guarded<RotatorStream<T>> {
     const Turn stream(*this);
     const auto block = arrays_.input_block(samples);
     if (!block) return py::none();
-    const auto result = output_for(arrays_, out, samples, *block);
-    if (!result) return py::none();
-    run_block(block->length, [&] { stream->process(*block, result->second); });
-    return result->first;
+    const auto target = output_.target(out, samples, *block);
+    if (!target) return py::none();
+    const bool loud = (loud_ && stream->taken() > 0) || arrays_.too_loud_for_float32(*block);
+    output_.require_room(*target, loud);
+    loud_ = loud;
+    run_block(block->length, [&] { stream->process(*block, target->block); });
+    return output_.deliver(*target);
   }
 
   py::object flush() {
@@ -283,11 +268,15 @@ class BoundRotator : public Guarded<RotatorStream<T>> {
   }
 
   StreamArrays<T> arrays_;
+  StreamOutput<T> output_;
+  bool loud_ = false;
 };
 
 /// An estimator, not a stream: it has no `flush`.
 template <class T>
 class BoundNoiseTracker : public Guarded<NoiseTracker<T>> {
+  using Turn = typename BoundNoiseTracker::Turn;
+
  public:
   BoundNoiseTracker(Index channels, Index bins, T limit, double hop_seconds)
       : BoundNoiseTracker::Guarded(std::make_unique<NoiseTracker<T>>(
@@ -296,12 +285,27 @@ class BoundNoiseTracker : public Guarded<NoiseTracker<T>> {
         sources_({2, channels}, bins, limit) {}
 
   py::object process(py::handle mixture_frames) {
-    const typename BoundNoiseTracker::Turn tracker(*this);
+    const Turn tracker(*this);
     const auto frames = mixture_.input_frames(mixture_frames, false);
     if (!frames) return py::none();
     const auto [array, magnitudes] = sources_.new_frames(frames->count, false);
     tracker->process(*frames, magnitudes);
     return array;
+  }
+
+  py::array state() {
+    const Turn tracker(*this);
+    const py::array_t<T> state({tracker->state_rows(), tracker->bins()});
+    tracker->save(as_signals<T>(state));
+    return state;
+  }
+
+  void restore(const py::array& state) {
+    const Turn tracker(*this);
+    const auto rows = as_signals<const T>(state);
+    require(rows.rows == tracker->state_rows() && rows.length == tracker->bins(),
+            "the state of a tracker of this shape");
+    tracker->restore(rows);
   }
 
  private:
@@ -354,7 +358,9 @@ void bind_stream(py::module_& module) {
       .def("latency", &BoundRotator<T>::latency)
       .def("set_angle", &BoundRotator<T>::set_angle);
   stream_class<BoundNoiseTracker<T>>(module, "NoiseTracker")
-      .def(py::init<Index, Index, T, double>());
+      .def(py::init<Index, Index, T, double>())
+      .def("state", &BoundNoiseTracker<T>::state)
+      .def("restore", &BoundNoiseTracker<T>::restore);
 }
 
 template void bind_stream<float>(py::module_&);

@@ -3,6 +3,7 @@
 // refused.
 #pragma once
 
+#include <limits>
 #include <optional>
 
 #include "bindings/guards.hpp"
@@ -35,15 +36,7 @@ class StreamArrays {
   /// Finite samples.
   std::optional<Block<const T>> input_block(py::handle object) const {
     const auto block = match_block<const T>(object);
-    if (!block) return {};
-    for (Index c = 0; c < channels(); ++c) {
-      const T* row = block->row(c);
-      bool good = block->stride != 1 || within(row, block->length, -limit_);
-      for (Index i = 0; block->stride != 1 && i < block->length; ++i) {
-        good &= std::abs(row[i * block->stride]) <= limit_;
-      }
-      if (!good) return {};
-    }
+    if (!block || !within(*block, limit_)) return {};
     return block;
   }
 
@@ -56,21 +49,23 @@ class StreamArrays {
 
   /// Finite frames, each contiguous: complex, or if `magnitudes` may be, real and not negative.
   std::optional<FrameBlock<const T>> input_frames(py::handle object, bool magnitudes) const {
-    const bool is_complex = py::isinstance<py::array_t<C>>(object);
-    if (!is_complex && !(magnitudes && py::isinstance<py::array_t<T>>(object))) return {};
+    const bool is_complex = holds<C>(object);
+    if (!is_complex && !(magnitudes && holds<T>(object))) return {};
     const py::array array = as_array(object);
     const int axis = axes_.count();
     const Index parts = is_complex ? 2 : 1;
     if (!fits(array, 2) || array.shape(axis) != bins_) return {};
     if (array.size() > 0 && array.strides(axis) != parts * width) return {};
     const auto frames = frames_of<const T>(array);
-    for (Index row = 0; row < rows(); ++row) {
-      for (Index t = 0; t < frames.count; ++t) {
-        const T* values = frames.values(t, row % channels(), row / channels());
-        if (!within(values, parts * bins_, is_complex ? -limit_ : T{0})) return {};
-      }
-    }
+    if (!within(frames, limit_)) return {};
     return frames;
+  }
+
+  /// Whether samples or frames that were accepted would be too large for a float32 stream.
+  template <class View>
+  bool too_loud_for_float32(View view) const noexcept {
+    constexpr T share = std::numeric_limits<float>::max() / std::numeric_limits<T>::max();
+    return share < 1 && !within(view, share * limit_);
   }
 
   std::pair<py::array, Block<T>> new_block(Index length) const {
@@ -98,8 +93,40 @@ class StreamArrays {
  private:
   static py::array as_array(py::handle object) { return py::reinterpret_borrow<py::array>(object); }
 
-  bool within(const T* values, Index count, T low) const noexcept {
-    return all_within(std::span(values, count), low, limit_);
+  /// A masked array is left to Python, which looks at its mask.
+  template <class Element>
+  static bool holds(py::handle object) {
+    if (!py::isinstance<py::array_t<Element>>(object)) return false;
+    return Py_IS_TYPE(object.ptr(), py::detail::npy_api::get().PyArray_Type_) ||
+           !py::hasattr(object, "mask");
+  }
+
+  bool within(Block<const T> block, T limit) const noexcept {
+    const bool interleaved = block.stride == channels() && block.channel_stride == 1;
+    if (interleaved) {  // as a sound card's block is
+      return all_within(std::span(block.data, block.length * channels()), -limit, limit);
+    }
+    bool good = true;
+    for (Index c = 0; c < channels(); ++c) {
+      const T* row = block.row(c);
+      if (block.stride == 1) good &= all_within(std::span(row, block.length), -limit, limit);
+      for (Index i = 0; block.stride != 1 && i < block.length; ++i) {
+        good &= std::abs(row[i * block.stride]) <= limit;
+      }
+    }
+    return good;
+  }
+
+  bool within(FrameBlock<const T> frames, T limit) const noexcept {
+    const Index count = bins_ * (1 + frames.is_complex);
+    const T low = frames.is_complex ? -limit : T{0};
+    for (Index row = 0; row < rows(); ++row) {
+      for (Index t = 0; t < frames.count; ++t) {
+        const T* values = frames.values(t, row % channels(), row / channels());
+        if (!all_within(std::span(values, count), low, limit)) return false;
+      }
+    }
+    return true;
   }
 
   bool fits(const py::array& array, int own_axes) const {
@@ -113,7 +140,7 @@ class StreamArrays {
 
   template <class Value>
   std::optional<Block<Value>> match_block(py::handle object) const {
-    if (!py::isinstance<py::array_t<T>>(object)) return {};
+    if (!holds<T>(object)) return {};
     const py::array array = as_array(object);
     if (!fits(array, 1)) return {};
     return placed(Block<Value>{.length = array.shape(axes_.count())}, array);

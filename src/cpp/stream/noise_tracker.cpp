@@ -85,6 +85,21 @@ void NoiseTracker<T>::process(FrameBlock<const T> mixture, FrameBlock<T> magnitu
   frames_ += mixture.count;
 }
 
+template <class T>
+Index NoiseTracker<T>::state_rows() const noexcept {
+  return channels_ * tracker_rows;
+}
+
+template <class T>
+void NoiseTracker<T>::save(Signals<T> state) const noexcept {
+  for (Index row = 0; row < state.rows; ++row) std::copy_n(state_[row], bins_, state[row].data());
+}
+
+template <class T>
+void NoiseTracker<T>::restore(Signals<const T> state) noexcept {
+  for (Index row = 0; row < state.rows; ++row) std::copy_n(state[row].data(), bins_, state_[row]);
+}
+
 template class NoiseTracker<float>;
 template class NoiseTracker<double>;
 

@@ -20,6 +20,12 @@ class NoiseTracker final : public Stream {
   /// Writes the magnitudes of the speech and of the noise.
   void process(FrameBlock<const T> mixture, FrameBlock<T> magnitudes) noexcept;
 
+  /// All that it remembers is `state_rows` rows of `bins`, the same for any width of vector.
+  Index state_rows() const noexcept;
+  Index bins() const noexcept { return bins_; }
+  void save(Signals<T> state) const noexcept;
+  void restore(Signals<const T> state) noexcept;
+
  private:
   Index channels_, bins_, frames_ = 0;
   T warm_up_frames_, noise_rate_, presence_rate_, speech_rate_;

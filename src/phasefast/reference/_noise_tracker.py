@@ -42,7 +42,8 @@ class NoiseTracker:
 
         snr = _snr(level, noise)
         presence = 1 / (1 + (1 + TYPICAL_SNR) * np.exp(-snr * TYPICAL_SNR / (1 + TYPICAL_SNR)))
-        mean_presence += (heard & warm) * (presence - mean_presence) * self._rate(PRESENCE_TIME)
+        change = (heard & warm) * (presence - mean_presence) * self._rate(PRESENCE_TIME)
+        mean_presence = mean_presence + change  # not in place: a copy may share the state
         stuck = mean_presence > GREATEST_PRESENCE
         presence = np.where(stuck, np.minimum(presence, GREATEST_PRESENCE), presence)
         rate = heard * np.where(warm, self._rate(NOISE_TIME) * (1 - presence), 1 / (count + 1))

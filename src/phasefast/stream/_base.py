@@ -1,7 +1,7 @@
 """What the streams share: their engine, and the arrays that it does not take as they are."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -21,9 +21,10 @@ from phasefast._runtime.limits import MAX_CHANNELS, check_memory
 from phasefast._runtime.output import Output
 from phasefast._runtime.scalars import as_integer
 from phasefast._transform.framing import TRANSPOSE_ADVICE, Framing, FramingOptions
+from phasefast._transform.lengths import check_reach
 
 if TYPE_CHECKING:
-    from phasefast._core._baseline import StreamEngine
+    from phasefast._core._baseline import StreamEngine, SynthesisEngine
 
 
 class Stream[Engine: StreamEngine]:
@@ -66,7 +67,7 @@ class Stream[Engine: StreamEngine]:
         """Forget the signal, as if the stream were new."""
         self._engine.reset()
 
-    def __reduce__(self) -> NoReturn:
+    def __reduce__(self) -> tuple[Any, ...]:
         raise TypeError("a stream cannot be pickled or copied; make a new one where it is to run")
 
     def _use(self, dtype: DType) -> None:
@@ -149,6 +150,14 @@ def as_length(length: int | None) -> int | None:
     return None if length is None else as_integer("length", length, 0)
 
 
+def end_signal(engine: SynthesisEngine, framing: Framing, length: int | None) -> Array:
+    """Flushes a stream of frames, whose whole signal has `length` samples."""
+    length = as_length(length)
+    if length is not None:
+        check_reach("the stream", engine.taken(), framing, length)
+    return engine.flush(length)
+
+
 def accepted(result: Array | None) -> Array:
     """The engine's result for arrays that were converted for it."""
     assert result is not None
@@ -161,7 +170,11 @@ def process_into(
     """Calls `process(out)` for a converted block, through a new array if `out` needs converting."""
     output = Output(shape, block.dtype, None, out)
     result = None if out is None else process(out)
-    return output.deliver(accepted(process(None))) if result is None else result
+    if result is not None:
+        return result
+    # The engine has to see how narrow `out` is, to refuse an overflow before it moves on.
+    narrow = out is not None and out.itemsize < block.itemsize
+    return output.deliver(accepted(process(np.empty(shape, FLOAT32) if narrow else None)))
 
 
 def _axes(*sizes: int | str) -> str:

@@ -1,6 +1,7 @@
 """An estimator for `Separator` that needs no model."""
 
-from typing import TYPE_CHECKING
+import copy
+from typing import TYPE_CHECKING, Any, Self
 
 from numpy.typing import ArrayLike
 
@@ -18,7 +19,8 @@ class NoiseTracker:
 
     It follows the noise level of each bin where speech is unlikely (Gerkmann and Hendriks, 2012),
     and splits the mixture by a decision-directed Wiener gain (Ephraim and Malah, 1984). The first
-    0.1 s of sound is taken for noise. Give it to a `Separator` of two sources.
+    0.1 s of sound is taken for noise. Give it to a `Separator` of two sources. A copy or a pickle
+    keeps what it has heard.
 
     Parameters
     ----------
@@ -40,7 +42,12 @@ class NoiseTracker:
         """From the next frames, `([channels,] bins, frames)`, to `(2, ..., bins, frames)`."""
         if self._tracker is not None:
             return self._tracker.process(frames)
-        tracker = _Tracker(as_inexact("frames", frames), self._hop_seconds)
+        first = as_inexact("frames", frames)
+        if first.ndim not in (2, 3) or 0 in first.shape[:-1]:
+            raise ValueError(
+                f"frames must be ([channels,] bins, frames), but has shape {first.shape}"
+            )
+        tracker = _Tracker(first.shape[:-1], REAL[first.dtype], self._hop_seconds)
         magnitudes = tracker.process(frames)
         self._tracker = tracker
         return magnitudes
@@ -49,22 +56,27 @@ class NoiseTracker:
         """Forget the noise, and the shape of the frames."""
         self._tracker = None
 
+    def __copy__(self) -> Self:
+        return copy.deepcopy(self)  # a shallow copy would share the state
+
 
 class _Tracker(Stream["NoiseTrackerEngine"]):
     """For frames of one shape and precision."""
 
-    def __init__(self, first: Array, hop_seconds: float) -> None:
-        if first.ndim not in (2, 3) or 0 in first.shape[:-1]:
-            raise ValueError(
-                f"frames must be ([channels,] bins, frames), but has shape {first.shape}"
-            )
-        self._shape = first.shape[:-1]
+    def __init__(self, shape: tuple[int, ...], dtype: DType, hop_seconds: float) -> None:
+        self._shape, self._hop_seconds = shape, hop_seconds
 
         def make_engine(dtype: DType, channels: int, limit: float) -> NoiseTrackerEngine:
-            return kernels[dtype].NoiseTracker(channels, self._shape[-1], limit, hop_seconds)
+            return kernels[dtype].NoiseTracker(channels, shape[-1], limit, hop_seconds)
 
-        channels = len(first) if first.ndim == 3 else None
-        super().__init__(channels, REAL[first.dtype], 2, 4 * self._shape[-1], make_engine)
+        channels = shape[0] if len(shape) == 2 else None
+        super().__init__(channels, dtype, 2, 4 * shape[-1], make_engine)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Tracker, (self._shape, self.dtype, self._hop_seconds), self._engine.state()
+
+    def __setstate__(self, state: Array) -> None:
+        self._engine.restore(state)
 
     def process(self, frames: ArrayLike) -> Array:
         magnitudes = self._engine.process(frames)

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from phasefast._core import kernels
 from phasefast._runtime.arrays import Array, DType
 from phasefast._transform.framing import FramingOptions
-from phasefast.stream._base import Stream, accepted, as_length, stream_framing, values_in_output
+from phasefast.stream._base import Stream, accepted, end_signal, stream_framing, values_in_output
 
 if TYPE_CHECKING:
     from phasefast._core._baseline import StftEngine, SynthesisEngine
@@ -82,7 +82,7 @@ class ISTFT(Stream["SynthesisEngine"]):
         **framing: Unpack[FramingOptions],
     ) -> None:
         frames = stream_framing(framing, invertible=True)
-        self._bins = frames.bins
+        self._framing = frames
 
         def make_engine(dtype: DType, channels: int, limit: float) -> SynthesisEngine:
             return kernels[dtype].SynthesisStream(
@@ -95,10 +95,10 @@ class ISTFT(Stream["SynthesisEngine"]):
         """The samples that any number of frames complete: `(..., samples)`, perhaps none."""
         samples = self._engine.process(frames, None)
         if samples is None:
-            frames = self._as_frames("frames", frames, (*self._leading, self._bins))
+            frames = self._as_frames("frames", frames, (*self._leading, self._framing.bins))
             return accepted(self._engine.process(frames, None))
         return samples
 
     def flush(self, length: int | None = None) -> Array:
         """End the signal, whose whole `length` is as for `istft`: return the rest, and reset."""
-        return self._engine.flush(as_length(length))
+        return end_signal(self._engine, self._framing, length)
