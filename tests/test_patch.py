@@ -130,6 +130,7 @@ DIFFERENT = {
     "nan": lambda: librosa.stft(Y * np.nan, n_fft=64),
     "overflow": lambda: librosa.stft(np.full(200, 2e37, "float32"), n_fft=64),
     "big-endian": lambda: librosa.stft(Y.astype(">f8"), n_fft=64),
+    "masked": lambda: librosa.stft(np.ma.masked_greater(Y, 2), n_fft=64),
     "samples-by-channels": lambda: librosa.stft(noise(1000, 2), n_fft=2, hop_length=1),
     "short": lambda: librosa.stft(Y[:50], n_fft=64),
     "short-uncentred": lambda: librosa.stft(Y[:50], n_fft=64, center=False),
@@ -152,6 +153,7 @@ DIFFERENT = {
     "real-out": lambda: librosa.stft(Y, n_fft=64, out=np.zeros(D.shape)),
     "gaps": lambda: librosa.istft(D, hop_length=64),
     "length-0": lambda: librosa.istft(D, length=0),
+    "length-past-the-frames": lambda: librosa.istft(D, length=5003),
     "weak-head": lambda: librosa.istft(MASKED, center=False),
     "weak-tail": lambda: librosa.istft(MASKED, hop_length=32, length=32 * D.shape[1] - 1),
     "other-n_fft": lambda: librosa.istft(D, n_fft=128),
@@ -251,6 +253,25 @@ def test_patches_nest_and_end_in_any_order(served):
     assert librosa.stft is original
     kept(Y, n_fft=64)
     assert not served
+
+
+@pytest.mark.parametrize("name", ["stft", "istft", "griffinlim"])
+def test_a_function_that_was_taken_before_the_patch_still_pickles(name):
+    original = getattr(librosa, name)
+    before = pickle.dumps(original)
+    with pf.patch_librosa():
+        during = pickle.dumps(original)
+        assert pickle.loads(during) is original
+    assert pickle.loads(during) is original
+    assert pickle.dumps(original) == before
+
+
+def test_that_pickle_loads_in_a_process_without_the_patch():
+    original = librosa.stft
+    with pf.patch_librosa():
+        during = pickle.dumps(original)
+    code = f"import pickle; f = pickle.loads({during!r}); import librosa; print(f is librosa.stft)"
+    assert run_python(code) == "True"
 
 
 def test_an_error_ends_the_patch():

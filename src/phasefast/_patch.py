@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from phasefast import _unpatched
 from phasefast._phase.griffinlim import griffinlim
 from phasefast._runtime.arrays import REAL, Array
 from phasefast._transform.framing import Framing, FramingOptions
@@ -41,6 +42,8 @@ class LibrosaPatch:
         while _replaced and not _patches:
             name, (original, replacement) = _replaced.popitem()
             _rebind(name, replacement, original)
+            original.__module__ = replacement.__module__
+            delattr(_unpatched, name)
 
     def __enter__(self) -> LibrosaPatch:
         return self
@@ -67,13 +70,16 @@ def patch_librosa() -> LibrosaPatch:
     ...     librosa.feature.melspectrogram(y=np.ones(22050, "float32")).shape
     (128, 44)
     """
-    spectrum = importlib.import_module("librosa.core.spectrum")
+    spectrum = importlib.import_module(_unpatched.HOME)
     patch = LibrosaPatch()
     _patches.add(patch)
-    for name in ("stft", "istft", "griffinlim"):
+    for name in _unpatched.NAMES:
         original = getattr(spectrum, name)
         pair = original, _replacement(name, original)
         if _replaced.setdefault(name, pair) is pair:
+            # pickle finds a function by its module and name, and a program may still hold this one.
+            setattr(_unpatched, name, original)
+            original.__module__ = _unpatched.__name__
             _rebind(name, *pair)
     return patch
 
