@@ -188,6 +188,7 @@ def nmf(draw):
 def frame_method(draw, kernels):
     make, settings = draw.choice(
         [
+            (kernels.own_output_method, ()),
             (kernels.wiener_method, ()),
             (kernels.anisotropic_wiener_method, anisotropy(draw)),
             (kernels.pu_iter_method, unwrapping(draw)),

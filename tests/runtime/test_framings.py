@@ -124,7 +124,7 @@ def test_an_inverse_has_librosas_length_or_the_one_given(call):
     assert call(S, n_fft=16, length=103).shape == (103,)
 
 
-@over({name: call for name, call in INVERSES.items() if name != "stream.OnlineMISI"})
+@over(INVERSES)
 def test_a_length_that_shows_a_forgotten_hop_is_refused(call):
     S = pf.stft(noise(5003), n_fft=512, hop_length=256)
     with pytest.raises(

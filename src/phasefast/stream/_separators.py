@@ -15,7 +15,7 @@ from phasefast._transform.framing import Framing, FramingOptions
 from phasefast.stream._base import (
     Stream,
     accepted,
-    as_length,
+    end_signal,
     process_into,
     stream_framing,
     values_in_output,
@@ -66,7 +66,7 @@ class OnlineMISI(Stream["SynthesisEngine"]):
         sources, residual = _as_sources(n_sources, residual)
         make_method = method_maker("misi", lookahead, n_iter=n_iter, init=init, classic=classic)
         frames = stream_framing(framing, invertible=True)
-        self._sources, self._bins = sources, frames.bins
+        self._sources, self._framing = sources, frames
 
         def make_engine(dtype: DType, channels: int, limit: float) -> SynthesisEngine:
             module, plan = kernels[dtype], frames.plan(dtype)
@@ -84,7 +84,7 @@ class OnlineMISI(Stream["SynthesisEngine"]):
         """
         samples = self._engine.process(mixture_frames, magnitudes)
         if samples is None:
-            shape = (*self._leading, self._bins)
+            shape = (*self._leading, self._framing.bins)
             frames = self._as_frames("mixture_frames", mixture_frames, shape)
             given = self._as_frames(
                 "magnitudes", magnitudes, (self._sources, *shape), frames.shape[-1], magnitudes=True
@@ -94,7 +94,7 @@ class OnlineMISI(Stream["SynthesisEngine"]):
 
     def flush(self, length: int | None = None) -> Array:
         """End the signal, whose whole `length` is as for `istft`: return the rest, and reset."""
-        return self._engine.flush(as_length(length))
+        return end_signal(self._engine, self._framing, length)
 
 
 class Separator(Stream["SeparatorEngine"]):
