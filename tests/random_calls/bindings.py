@@ -136,6 +136,7 @@ def separation(draw):
         residual,
         each(mixed),
     )
+    draw.call(plan.scale_sums, draw.size(0, 40))
     onsets, n_iter, callback = each(f.marks) * draw.chance(), draw.iterations(), draw.callback()
     method, settings = draw.choice(
         [
