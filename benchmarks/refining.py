@@ -1,20 +1,21 @@
-"""What `phasefast refine` does to stems with each kind of error, as a Markdown table.
+"""What `pf.refine` does to stems with each kind of error, as a Markdown table.
 
 Each SONG is a folder of true stems. The figures are changes of SI-SDR, in dB, on 3 s in mono.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
 import click
 import numpy as np
 from recordings import FOLDER, audio_files, excerpts
 from report import print_table, signed
+from scipy import ndimage, signal
 
 import phasefast as pf
-from phasefast._cli.refinement import refine_stems
-from phasefast._cli.units import window_length
 from phasefast._runtime.arrays import Array
+from phasefast._runtime.units import window_length
 
 #: Beyond this a stem counts as exact.
 CEILING_DB = 80
@@ -46,6 +47,47 @@ def spoiled(stems: Array, n_fft: int) -> dict[str, Array]:
     }
 
 
+def mastered(mixture: Array, rate: int) -> dict[str, Array]:
+    """Mixtures that are no longer the sum of their stems."""
+    ceiling, release = np.abs(mixture).max() / 3, rate // 100
+    peaks = ndimage.maximum_filter1d(np.abs(mixture), release)
+    limiter = ndimage.uniform_filter1d(ceiling / np.maximum(peaks, ceiling), release)
+    decay = np.exp(-8 * np.arange(rate // 2) / (rate // 2))
+    room = np.random.default_rng(0).standard_normal(len(decay)) * decay
+    reverb = signal.fftconvolve(mixture, room / np.linalg.norm(room))[: len(mixture)]
+    lows = signal.sosfilt(signal.butter(2, 200, fs=rate, output="sos"), mixture)
+    masters = {
+        "limited": 3 * limiter * mixture,
+        "faded out": mixture * np.linspace(2, 0, len(mixture)).clip(0, 1),
+        "clipped": mixture.clip(-1.5 * ceiling, 1.5 * ceiling),
+        "equalised": mixture + 0.5 * lows,
+        "low-passed": signal.convolve(mixture, signal.firwin(255, 0.4), "same"),
+        "equalised and limited": 3 * limiter * (mixture + 0.5 * lows),
+        "with reverberation": mixture + 0.2 * reverb,
+    }
+    return {name: master.astype(mixture.dtype) for name, master in masters.items()}
+
+
+def late(stems: Array, delays: int | list[int]) -> list[Array]:
+    each = np.broadcast_to(delays, len(stems))
+    return [np.pad(stem, (delay, 0)) for stem, delay in zip(stems, each, strict=True)]
+
+
+def cases(stems: Array, rate: int) -> Iterator[tuple[str, Array, Array, list[Array]]]:
+    """A name, a mixture, the stems when they are lined up, and the stems as given."""
+    mixture, separated = stems.sum(0), spoiled(stems, window_length(0.08, rate))
+    for name, given in separated.items():
+        yield name, mixture, given, list(given)
+    for delay in (1, 8, 1105):
+        yield f"exact, {delay} late", mixture, stems, late(stems, delay)
+    yield "exact, each late by another", mixture, stems, late(stems, [*range(0, 7 * len(stems), 7)])
+    yield "exact, one missing, 1 late", mixture, stems[:-1], late(stems[:-1], 1)
+    masked = separated["ratio masks, each up to 1"]
+    yield "ratio masks, 1105 late", mixture, masked, late(masked, 1105)
+    for name, master in mastered(mixture, rate).items():
+        yield f"exact, master {name}", master, stems, list(stems)
+
+
 def score(stems: Array, estimates: Array) -> Array:
     return np.minimum(pf.metrics.si_sdr(stems, estimates), CEILING_DB)
 
@@ -54,16 +96,23 @@ def score(stems: Array, estimates: Array) -> Array:
 @click.argument("songs", metavar="SONG...", nargs=-1, required=True, type=FOLDER)
 @click.option("--start", default=4.0, help="Where the excerpts start, in seconds.")
 def main(songs: tuple[Path, ...], start: float) -> None:
-    changes = defaultdict(list)
+    changes, causes = defaultdict(list), defaultdict(Counter)
     for song in songs:
         stems, rate = excerpts(audio_files(song), start, 3)
-        stems, n_fft = stems[stems.any(1)], window_length(0.08, rate)
-        for kind, given in spoiled(stems, n_fft).items():
+        stems = stems[stems.any(1)]
+        for kind, mixture, lined_up, given in cases(stems, rate):
             true = stems[: len(given)]
-            refined = refine_stems(stems.sum(0)[None], given[:, None], n_fft).sources
-            changes[kind].extend(score(true, refined[: len(given), 0]) - score(true, given))
-    rows = ([kind, signed(np.mean(found)), signed(min(found))] for kind, found in changes.items())
-    print_table("The change in SI-SDR, in dB", ["Stems", "Mean", "Worst stem"], rows)
+            refined, cause = pf.refine(mixture, given, rate)
+            changes[kind].extend(score(true, refined[: len(given)]) - score(true, lined_up))
+            causes[kind][cause] += 1
+    print_table(
+        "The change in SI-SDR, in dB, against the stems when they are lined up",
+        ["Stems", "Mean", "Worst stem", "Causes found"],
+        (
+            [kind, signed(np.mean(found)), signed(min(found)), ", ".join(causes[kind])]
+            for kind, found in changes.items()
+        ),
+    )
 
 
 if __name__ == "__main__":

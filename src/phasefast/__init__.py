@@ -14,6 +14,7 @@ from phasefast._phase.sinusoidal import (
     sinusoidal_frequencies,
     sinusoidal_phase,
 )
+from phasefast._refining.refine import refine
 from phasefast._runtime.config import __version__, show_config
 from phasefast._runtime.threads import get_num_threads, set_num_threads
 from phasefast._separation.beta_misi import beta_misi
@@ -50,6 +51,7 @@ __all__ = [
     "pu_iter",
     "reconstruct",
     "reference",
+    "refine",
     "rotate",
     "set_num_threads",
     "show_config",

@@ -11,7 +11,7 @@ from phasefast._cli import files, options
 from phasefast._cli.outputs import Outputs, output_encoding
 from phasefast._cli.segments import in_segments
 from phasefast._cli.terminal import report
-from phasefast._cli.units import decibels, window_length
+from phasefast._runtime.units import decibels, window_length
 from phasefast._runtime.arrays import Array
 
 _LONGEST_GAP_SECONDS = 0.25

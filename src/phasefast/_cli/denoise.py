@@ -12,7 +12,7 @@ import phasefast as pf
 from phasefast._cli import files, options
 from phasefast._cli.outputs import Outputs, output_encoding, scaled, warn_of_gain
 from phasefast._cli.terminal import progress, report
-from phasefast._cli.units import decibels, window_length
+from phasefast._runtime.units import decibels, window_length
 from phasefast._runtime.arrays import Array
 
 

@@ -10,7 +10,7 @@ import phasefast as pf
 from phasefast import _core
 from phasefast._cli import files, options
 from phasefast._cli.terminal import progress, report, say
-from phasefast._cli.units import peak_db, rms_db
+from phasefast._runtime.units import peak_db, rms_db
 
 _LINES = (
     "{file}: {container} {subtype}, {sample_rate} Hz, {channels} channel(s), {seconds:.3f} s\n"

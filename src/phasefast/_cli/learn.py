@@ -10,7 +10,7 @@ from phasefast import nmf
 from phasefast._cli import files, options
 from phasefast._cli.outputs import Outputs
 from phasefast._cli.terminal import counter, report
-from phasefast._cli.units import window_length
+from phasefast._runtime.units import window_length
 from phasefast._runtime.arrays import Array
 
 

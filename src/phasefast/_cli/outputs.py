@@ -13,7 +13,7 @@ import soundfile
 from phasefast._cli.encoding import Encoding
 from phasefast._cli.files import BLOCK, named_errors
 from phasefast._cli.terminal import warn
-from phasefast._cli.units import decibels
+from phasefast._runtime.units import decibels
 from phasefast._runtime.arrays import Array
 
 

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 import phasefast as pf
 from phasefast._cli.outputs import Outputs
-from phasefast._cli.units import peak_db, window_length
+from phasefast._runtime.units import peak_db, window_length
 from phasefast._runtime.arrays import Array
 
 BEFORE, AFTER, MARK = "0.62", "#1f6fb2", "#d1495b"

@@ -12,7 +12,7 @@ from phasefast._cli.outputs import Outputs, check_free, output_encoding, output_
 from phasefast._cli.refinement import refine_stems
 from phasefast._cli.separators import SEPARATORS
 from phasefast._cli.terminal import report, warn
-from phasefast._cli.units import decibels, window_length
+from phasefast._runtime.units import decibels, window_length
 
 #: Codecs pad or trim by less than this.
 _CODEC_SECONDS = 0.2

@@ -11,7 +11,7 @@ import phasefast as pf
 from phasefast._cli import files, options
 from phasefast._cli.outputs import Outputs, check_free, output_encoding, output_name
 from phasefast._cli.terminal import progress, report
-from phasefast._cli.units import decibels, peak_db
+from phasefast._runtime.units import decibels, peak_db
 
 
 class Rotated(TypedDict):

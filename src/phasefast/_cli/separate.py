@@ -10,7 +10,7 @@ from phasefast._cli.outputs import Outputs, output_encoding, output_name, residu
 from phasefast._cli.segments import in_segments
 from phasefast._cli.separators import SEPARATORS, summing_separator
 from phasefast._cli.terminal import report
-from phasefast._cli.units import decibels, rms_db
+from phasefast._runtime.units import decibels, rms_db
 from phasefast._runtime.arrays import Array
 
 

@@ -1,6 +1,5 @@
 """Sources from a mixture and a model."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Unpack
 
@@ -26,14 +25,10 @@ from phasefast._runtime.scalars import (
     as_number,
 )
 from phasefast._runtime.threads import get_num_threads
-from phasefast._separation.beta_misi import beta_misi
-from phasefast._separation.misi import misi, online_misi
+from phasefast._separation.by_name import SEPARATORS, Separator
 from phasefast._separation.problem import Problem
-from phasefast._separation.pu_iter import pu_iter
 from phasefast._separation.wiener import (
     AnisotropicSettings,
-    anisotropic_wiener,
-    consistent_wiener,
     wiener,
 )
 from phasefast._transform.framing import Framing, FramingOptions
@@ -45,25 +40,12 @@ from phasefast.nmf._fit import Templates
 from phasefast.nmf._learn import counting_from
 from phasefast.nmf._model import N_ITER, Model, checked_framing
 
-#: `separator(mixture, magnitudes, **framing)`
-type Separator = Callable[..., Array]
-
-_SEPARATORS: tuple[Separator, ...] = (
-    wiener,
-    anisotropic_wiener,
-    consistent_wiener,
-    misi,
-    online_misi,
-    beta_misi,
-    pu_iter,
-)
-
 #: For each method, the options that only it takes.
 _OPTIONS = {"nmf": ("then",), "complex": ("sigma",), "complex-is": ("kappa", "tau")}
 
 #: The names that `separate` takes for `method` and for `then`.
 METHODS = tuple(_OPTIONS)
-PHASE_METHODS = tuple(separator.__name__ for separator in _SEPARATORS)
+PHASE_METHODS = tuple(SEPARATORS)
 
 THEN, SIGMA, KAPPA, TAU, N_COMPLEX_ITER = "consistent_wiener", 0.01, 0.5, 1.0, 100
 
@@ -189,7 +171,7 @@ def _check_options(method: str, **options: object) -> None:
 def _as_separator(then: str | Separator) -> Separator:
     if callable(then):
         return then
-    return _SEPARATORS[PHASE_METHODS.index(as_choice("then", then, PHASE_METHODS))]
+    return SEPARATORS[as_choice("then", then, SEPARATORS)]
 
 
 def _spectra_of(mixture: Array, model: Model, framing: Framing) -> Array:

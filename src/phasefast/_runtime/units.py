@@ -19,6 +19,6 @@ def rms_db(samples: Array) -> float:
     return decibels(math.sqrt(np.square(samples, dtype=np.float64).mean()))
 
 
-def window_length(seconds: float, rate: int) -> int:
+def window_length(seconds: float, rate: float) -> int:
     """The power of two that is nearest to a duration."""
     return 1 << max(round(float(np.log2(seconds * rate))), 4)
