@@ -21,7 +21,8 @@ from phasefast._separation.misi import misi, online_misi
 from phasefast._separation.pu_iter import pu_iter
 from phasefast._separation.wiener import anisotropic_wiener, consistent_wiener, wiener
 from phasefast._transform.augmentation import RandomRotation
-from phasefast._transform.rotation import hilbert, min_peak_angle, rotate
+from phasefast._transform.headroom import min_peak_angle
+from phasefast._transform.rotation import hilbert, rotate
 from phasefast._transform.stft import istft, stft
 
 if TYPE_CHECKING:

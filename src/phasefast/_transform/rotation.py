@@ -80,7 +80,9 @@ def rotate_into(result: Array, signal: Array, angles: Array, keep_unturned: bool
     if not result.size:
         return True
     rows = signal_rows(signal)
-    return _plan(rows).rotate(rows, angles, keep_unturned, signal_rows(result), get_num_threads())
+    return hilbert_plan(rows).rotate(
+        rows, angles, keep_unturned, signal_rows(result), get_num_threads()
+    )
 
 
 def rotation_gradient(signal: Array, angles: Array, gradient: Array) -> tuple[Array, Array]:
@@ -88,43 +90,10 @@ def rotation_gradient(signal: Array, angles: Array, gradient: Array) -> tuple[Ar
     of_signal, of_angles = np.empty(signal.shape, signal.dtype), np.zeros(angles.size)
     if signal.size:
         rows, given = signal_rows(signal), signal_rows(gradient)
-        _plan(rows).gradient(
+        hilbert_plan(rows).gradient(
             rows, angles, given, signal_rows(of_signal), of_angles, get_num_threads()
         )
     return of_signal, of_angles.reshape(signal.shape[:-1])
-
-
-def min_peak_angle(x: ArrayLike, *, axis: int = LAST_AXIS) -> float:
-    """The angle for `rotate` that leaves the lowest peak, and so the most headroom.
-
-    It is one angle for all of `x`'s channels. The whole circle is searched, and no other angle
-    gives a peak that is lower by 0.01 dB. The peak is that of the samples, and is never higher
-    than `x`'s own: where there is nothing to gain, the angle is 0.
-
-    Parameters
-    ----------
-    x : (..., samples), float32 or float64
-    axis : where time is
-
-    Returns
-    -------
-    radians, from -pi to pi
-
-    Examples
-    --------
-    >>> spiky = pf.rotate(np.repeat([1.0, -1.0], 50), 1.0)
-    >>> flat = pf.rotate(spiky, pf.min_peak_angle(spiky))
-    >>> print(abs(spiky).max().round(1), abs(flat).max().round(1))
-    3.1 1.0
-    """
-    signal, axis = time_last("x", x, axis)
-    if not signal.size:
-        return 0.0
-    rows = signal_rows(signal)
-    theta = _plan(rows).min_peak_angle(rows, get_num_threads())
-    if theta is None:
-        raise bad_values("x", np.moveaxis(signal, -1, axis))
-    return theta
 
 
 def hilbert(x: ArrayLike, N: int | None = None, axis: int = -1) -> Array:
@@ -152,11 +121,11 @@ def hilbert(x: ArrayLike, N: int | None = None, axis: int = -1) -> Array:
     result = np.empty(signal.shape, COMPLEX[signal.dtype])
     if result.size:
         rows = signal_rows(signal)
-        _plan(rows).analytic(rows, signal_rows(result), get_num_threads())
+        hilbert_plan(rows).analytic(rows, signal_rows(result), get_num_threads())
     return result if axis == signal.ndim - 1 else np.moveaxis(result, -1, axis)
 
 
-def _plan(rows: Array) -> HilbertPlan:
+def hilbert_plan(rows: Array) -> HilbertPlan:
     key = module, length = kernels[rows.dtype], rows.shape[1]
     return _plans.get(key) or _plans.add(key, module.HilbertTransform(length, get_num_threads()))
 
