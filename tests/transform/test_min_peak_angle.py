@@ -25,11 +25,17 @@ SIGNALS = {
 }
 
 
-def least_peak(x):
+def between_samples(x):
+    """By scipy's own design of the interpolation that the manual describes."""
+    taps = scipy.signal.firwin(129, 1 / 4, window=("kaiser", 7), scale=False)
+    return scipy.signal.upfirdn(4 * taps, x, 4)
+
+
+def least_peak(x, meter=np.asarray):
     """By brute force, around each of the best angles of a coarse grid."""
     x = np.asarray(x, np.float64)
     turned = -scipy.signal.hilbert(scipy.signal.hilbert(x).imag).imag
-    parts = np.reshape([x - turned, turned, -scipy.signal.hilbert(x).imag], (3, -1))
+    parts = meter([x - turned, turned, -scipy.signal.hilbert(x).imag]).reshape(3, -1)
 
     def peaks(theta):
         return np.abs(np.transpose([1 + 0 * theta, np.cos(theta), np.sin(theta)]) @ parts).max(-1)
@@ -39,8 +45,8 @@ def least_peak(x):
     return peaks(np.add.outer(best, np.radians(np.linspace(-0.5, 0.5, 101))).ravel()).min()
 
 
-def excess_in_decibels(x, theta):
-    return 20 * np.log10(np.abs(pf.rotate(x, theta)).max() / least_peak(x))
+def excess_in_decibels(x, theta, meter=np.asarray):
+    return 20 * np.log10(np.abs(meter(pf.rotate(x, theta))).max() / least_peak(x, meter))
 
 
 @pytest.mark.parametrize("x", SIGNALS.values(), ids=SIGNALS)
@@ -54,6 +60,37 @@ def test_agrees_with_brute_force(isa, dtype, x):
 @pytest.mark.parametrize("x", SIGNALS.values(), ids=SIGNALS)
 def test_the_reference_agrees_with_brute_force(x):
     assert excess_in_decibels(x, pf.reference.min_peak_angle(x)) < 0.01
+
+
+@pytest.mark.parametrize("library", [pf, pf.reference])
+@pytest.mark.parametrize("x", SIGNALS.values(), ids=SIGNALS)
+def test_the_true_peak_agrees_with_brute_force(library, x):
+    theta = library.min_peak_angle(x.astype("float32"), true_peak=True)
+    assert excess_in_decibels(x, theta, between_samples) < 0.01
+
+
+def test_the_true_peak_is_not_hidden_between_the_samples():
+    """At four samples a cycle, the lowest samples lie at 45°, and 3 dB under the sine's crest."""
+    x = np.hanning(3000) * (np.sin(np.pi * T / 2) + 0.3 * np.sin(np.pi * T / 4 + 2))
+    angles = np.radians(np.arange(360))
+    ideal = [abs(scipy.signal.resample(pf.rotate(x, theta), 48000)).max() for theta in angles]
+    by_samples, true = (
+        np.interp(pf.min_peak_angle(x, true_peak=flag), angles, ideal, period=2 * np.pi)
+        for flag in (False, True)
+    )
+    assert true < 1.01 * min(ideal) < by_samples / 1.05
+
+
+@pytest.mark.parametrize("offset", [0, 0.1])
+def test_the_true_peak_of_more_loud_samples_than_are_kept(offset):
+    t = np.arange(150_000)
+    x = np.tanh(3 * np.sin(0.0501 * t + np.sin(t / 9000))) + [[offset], [-offset]]
+    x = pf.rotate(x * np.minimum(1, np.minimum(t, t[::-1]) / 2000), 1.0)
+    ours, theirs = (
+        abs(between_samples(pf.rotate(x, library.min_peak_angle(x, true_peak=True)))).max()
+        for library in (pf, pf.reference)
+    )
+    assert abs(20 * np.log10(ours / theirs)) < 0.02
 
 
 @given(st.integers(1, 3), st.integers(1, 600), st.sampled_from([0, 0.3, -3]), st.integers(0, 99))
@@ -79,8 +116,10 @@ def test_where_nothing_is_gained_the_angle_is_zero(library, x):
 
 
 @pytest.mark.parametrize("level", [1e-39, 1e-38, 3e-38, 1e-37, 1e34])
-def test_the_search_ends_at_the_limits_of_the_range(isa, level):
-    assert abs(pf.min_peak_angle(noise(500, dtype="float32") * np.float32(level))) <= np.pi
+@pytest.mark.parametrize("true_peak", [False, True])
+def test_the_search_ends_at_the_limits_of_the_range(isa, level, true_peak):
+    x = noise(500, dtype="float32") * np.float32(level)
+    assert abs(pf.min_peak_angle(x, true_peak=true_peak)) <= np.pi
 
 
 def test_axis():
@@ -88,6 +127,14 @@ def test_axis():
     assert pf.min_peak_angle(x, axis=0) == pf.min_peak_angle(x.T)
 
 
-def test_what_would_overflow_is_refused():
+@pytest.mark.parametrize("true_peak", [False, True])
+def test_what_would_overflow_is_refused(true_peak):
     with pytest.raises(ValueError, match="would overflow float32"):
-        pf.min_peak_angle(np.float32([3e38, 3e38, -3e38, -3e38] * 100))
+        pf.min_peak_angle(np.float32([3e38, 3e38, -3e38, -3e38] * 100), true_peak=true_peak)
+
+
+@pytest.mark.parametrize("library", [pf, pf.reference])
+def test_the_true_peak_of_silence_and_of_nan(library):
+    assert library.min_peak_angle(np.zeros(100), true_peak=True) == 0
+    with pytest.raises(ValueError, match="NaN"):
+        library.min_peak_angle([0.0, np.nan, 1.0], true_peak=True)

@@ -3,8 +3,10 @@
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import fft
+from scipy.signal import upfirdn
 
 from phasefast._runtime.arrays import Array, check_values
+from phasefast._runtime.scalars import as_flag
 from phasefast._transform.rotation import (
     LAST_AXIS,
     hilbert_arguments,
@@ -12,6 +14,7 @@ from phasefast._transform.rotation import (
     time_last,
     unturned,
 )
+from phasefast._transform.true_peak import OVERSAMPLING, interpolation_taps
 
 
 def rotate(
@@ -29,19 +32,23 @@ def rotate(
     return output.deliver(np.moveaxis(signal, -1, axis))
 
 
-def min_peak_angle(x: ArrayLike, *, axis: int = LAST_AXIS) -> float:
+def min_peak_angle(x: ArrayLike, *, axis: int = LAST_AXIS, true_peak: bool = False) -> float:
     """`phasefast.min_peak_angle` in numpy. Where several angles are as good, it may pick another.
 
     The peak of a few samples, at every angle of a fine grid, is a floor under the signal's. The
-    sample that sets the true peak at the floor's lowest point joins them, until the two meet.
+    sample that sets the signal's peak at the floor's lowest point joins them, until the two meet.
     """
     signal, axis = time_last("x", x, axis)
+    true_peak = as_flag("true_peak", true_peak)
     check_values("x", np.moveaxis(signal, -1, axis))
     if not signal.any():
         return 0.0
     signal = signal / np.abs(signal).max()
     kept = unturned(signal)
-    parts = np.reshape([kept, signal - kept, hilbert(signal).imag], (3, -1))
+    parts = np.array([kept, signal - kept, hilbert(signal).imag])
+    if true_peak:
+        parts = upfirdn(interpolation_taps(), parts, OVERSAMPLING)
+    parts = parts.reshape(3, -1) / np.abs(parts[0] + parts[1]).max()
     angles = 2 * np.pi * fft.fftfreq(2**16)
     weights = np.array([np.ones_like(angles), np.cos(angles), -np.sin(angles)], signal.dtype)
     floor = np.zeros_like(weights[0])
