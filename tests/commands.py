@@ -6,11 +6,11 @@ import numpy as np
 import soundfile
 from click.testing import CliRunner
 
-from phasefast._cli import main
+from phasefast._cli.group import phasefast
 
 
 def invoke(*arguments):
-    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+    return CliRunner().invoke(phasefast, list(map(str, arguments)), catch_exceptions=False)
 
 
 def run(*arguments):

@@ -39,7 +39,7 @@ def test_no_rotation_changes_no_sample_even_at_full_scale(tmp_path, subtype):
 
 @pytest.mark.parametrize("subtype", ["PCM_16", "PCM_24"])
 def test_what_would_clip_is_turned_down_aloud(tmp_path, subtype):
-    source = write(tmp_path / "a.wav", SQUARE, subtype=subtype)
+    source = write(tmp_path / "a.wav", np.tile(SQUARE, 20), subtype=subtype)
     assert "would clip" in run("rotate", source, tmp_path / "b.wav", "--degrees", 90).stderr
     run("rotate", source, tmp_path / "c.wav", "--degrees", 90, "--float")
     whole = read(tmp_path / "c.wav")
@@ -108,14 +108,12 @@ def test_unreadable_files_are_named_with_the_cause(tmp_path):
     # 24-bit samples in 4 bytes, which libsndfile would read 3 bytes at a time.
     header = b"RIFF", 52, b"WAVEfmt ", 16, 1, 2, 48000, 384000, 8, 24, b"data", 16
     (tmp_path / "a.wav").write_bytes(struct.pack("<4sI8sIHHIIHH4sI", *header) + bytes(range(16)))
-    flac = bytearray(write(tmp_path / "b.flac", SQUARE, subtype="PCM_16").read_bytes())
-    flac[22:26] = bytes(4)  # the count of samples, as an encoder on a pipe leaves it
-    (tmp_path / "b.flac").write_bytes(flac)
-    (tmp_path / "c.m4a").write_text("not audio that libsndfile knows")
+    (tmp_path / "b.aiff").write_text("not audio")
+    (tmp_path / "c.m4a").write_text("not audio")
     causes = {
         "a.wav": "two different sizes",
-        "b.flac": "how long",
-        "c.m4a": "not recognised",
+        "b.aiff": "not recognised",
+        "c.m4a": "no audio file",
         "d.wav": "No such file",
         "e.raw": "raw file",
     }
@@ -158,8 +156,8 @@ def test_a_folder_is_mirrored_and_a_bad_file_passed_over(tmp_path):
 
 
 def test_starting_imports_nothing_heavy():
-    heavy = {"matplotlib", "msgspec", "scipy", "tqdm"}
-    assert run_python(f"import sys, phasefast._cli; print({heavy} & set(sys.modules))") == "set()"
+    heavy = {"av", "matplotlib", "msgspec", "scipy", "tqdm"}
+    assert run_python(f"import sys, phasefast._cli.group; print({heavy} & set(sys.modules))") == "set()"
 
 
 def test_the_demo_does_without_scipy():

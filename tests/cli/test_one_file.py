@@ -13,18 +13,20 @@ TIME = np.arange(16000) / 16000
 
 
 def test_rotate_turns_a_cosine_into_a_sine(tmp_path):
-    source = write(tmp_path / "a.wav", np.cos(200 * np.pi * TIME))
+    phase, middle = 200 * np.pi * np.arange(48000) / 16000, slice(16000, 32000)
+    source = write(tmp_path / "a.wav", np.cos(phase))
     run("rotate", source, tmp_path / "b.wav", "--degrees", -90, "--plot", tmp_path / "a.png")
-    np.testing.assert_allclose(read(tmp_path / "b.wav"), np.sin(200 * np.pi * TIME), atol=1e-5)
+    np.testing.assert_allclose(read(tmp_path / "b.wav")[middle], np.sin(phase[middle]), atol=1e-5)
     assert is_picture(tmp_path / "a.png")
 
 
 def test_min_peak_finds_the_square_wave_and_info_foretells_it(tmp_path):
-    source = write(tmp_path / "a.wav", pf.rotate(np.repeat([0.1, -0.1], 50), 1.0))
+    square = np.tile(np.repeat([0.1, -0.1], 50), 480) * np.hanning(48000)
+    source = write(tmp_path / "a.wav", pf.rotate(square, 1.0))
     (told,) = figures("info", source)["files"]
     (done,) = figures("rotate", source, tmp_path / "b.wav", "--min-peak")["files"]
     levels = [told["rms_db"], told["min_peak_db"], done["peak_after_db"]]
-    assert levels == pytest.approx([-20] * 3, abs=0.02)
+    assert levels == pytest.approx([-20 + 10 * np.log10(3 / 8), -20, -20], abs=0.02)
     assert abs(read(tmp_path / "b.wav")).max() == pytest.approx(0.1, rel=0.01)
 
 

@@ -7,8 +7,9 @@ import click
 import numpy as np
 
 import phasefast as pf
-from phasefast._cli import files, options
-from phasefast._cli.outputs import Outputs, output_encoding
+from phasefast._cli import files, losses, options
+from phasefast._cli.outputs import Outputs, check_free
+from phasefast._cli.results import Result
 from phasefast._cli.segments import in_segments
 from phasefast._cli.terminal import report
 from phasefast._cli.units import decibels, window_length
@@ -40,6 +41,7 @@ _LONGEST_GAP_SECONDS = 0.25
 @options.plot
 @options.as_json
 @options.force
+@losses.option
 def declick(
     source: Path,
     target: Path,
@@ -54,7 +56,7 @@ def declick(
     from phasefast._cli.clicks import find_clicks
 
     audio = files.read(source)
-    encoding = output_encoding(source, audio.encoding, target, as_float)
+    result = Result.of(audio.source, target, as_float)
     samples, length = audio.samples, audio.samples.shape[1]
     marked = _marked(spans, audio)
     longest = max((end - start for start, end in spans), default=0.0)
@@ -68,9 +70,10 @@ def declick(
             damaged = np.array([find_clicks(row, max(n_fft, 256), threshold) for row in part])
         return pf.declick(part, damaged, n_fft=n_fft) if damaged.any() else part.copy()
 
+    check_free([plot], force, [source])
     with Outputs([target, plot], force) as outputs:
         restored = in_segments(solve, length, n_fft, "Restoring")
-        gain = outputs.audio([target], [restored], [encoding])
+        gain = outputs.audio([result], [restored])
         changed = (restored != samples).any(0)
         clicks = np.flatnonzero(np.diff(changed, prepend=False, append=False)).reshape(-1, 2)
         if plot:

@@ -11,10 +11,11 @@ import numpy as np
 
 import phasefast as pf
 from phasefast import _core
-from phasefast._cli import files, options
+from phasefast._cli import files, losses, options
 from phasefast._cli.encoding import Encoding
 from phasefast._cli.estimation import smooth_error
 from phasefast._cli.outputs import Outputs
+from phasefast._cli.results import Result
 from phasefast._cli.terminal import progress, report
 from phasefast._cli.voices import sing
 from phasefast._runtime.arrays import Array
@@ -43,6 +44,7 @@ class Method:
 )
 @options.as_json
 @options.force
+@losses.option
 def demo(stems: tuple[Path, ...], output: Path | None, as_json: bool, force: bool) -> None:
     """Mix some stems, and separate them again.
 
@@ -77,7 +79,8 @@ def demo(stems: tuple[Path, ...], output: Path | None, as_json: bool, force: boo
     ]
     figures, encoding = {}, Encoding(rate, len(mixture))
     mixture_path = output and output / "mixture.wav"
-    with Outputs([mixture_path, *(p for m in methods for p in paths(m))], force) as outputs:
+    every_path = [mixture_path, *(path for method in methods for path in paths(method))]
+    with Outputs(every_path, force, found) as outputs:
         for method in progress(methods, "Separating"):
             start = time.perf_counter()
             estimates = method.separate(mixture, magnitudes)
@@ -95,9 +98,9 @@ def demo(stems: tuple[Path, ...], output: Path | None, as_json: bool, force: boo
             scores = f"{score:>7.1f} dB{rough_score:>8.1f} dB"
             lines.append(f"{method.title:<26}{scores}{latency:>10}{speed:>18.0f}x")
             for path, estimate in zip(paths(method), [*estimates, *rougher], strict=False):
-                outputs.blocks(path, [estimate], encoding)
+                outputs.audio([Result(path, encoding)], [estimate])
         if mixture_path:
-            outputs.blocks(mixture_path, [mixture], encoding)
+            outputs.audio([Result(mixture_path, encoding)], [mixture])
             lines.append(f"\nThe audio is in {output}")
     report({"methods": figures}, lines, as_json)
 

@@ -1,66 +1,98 @@
-"""Reading audio files. Whatever goes wrong becomes one line that names the file."""
+"""The one way in for audio. Whatever goes wrong becomes one line that names the file."""
 
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import click
 import numpy as np
-import soundfile
 
+from phasefast._cli import folders, losses
 from phasefast._cli.encoding import CONTAINERS, Encoding
+from phasefast._cli.formats import libraries
+from phasefast._cli.formats.families import wrapping_of
+from phasefast._cli.formats.header import FormatError, Header
+from phasefast._cli.formats.wrapping import Wrapping
+from phasefast._cli.terminal import progress_of_samples
 from phasefast._runtime.arrays import Array
 
-#: Samples of each channel that go to or from libsndfile in one call.
-BLOCK = 1 << 16
-_UNKNOWN_LENGTH = 2**63 - 1
-
-
-@dataclass(frozen=True)
-class Audio:
-    path: Path
-    samples: Array  #: (channels, samples)
-    encoding: Encoding
-
-    @property
-    def rate(self) -> int:
-        return self.encoding.rate
+#: Encoders differ on whether the stated length of a lossy file counts its padding.
+_PADDING_SECONDS = 0.15
 
 
 @dataclass(frozen=True)
 class Source:
-    """An audio file of which only the header has been read."""
+    """An audio file of which all but the samples has been read."""
 
     path: Path
-    encoding: Encoding
-    length: int
+    header: Header
+    wrapping: Wrapping
 
     @staticmethod
     def of(path: Path) -> Source:
-        with _opened(path) as file:
-            if file.frames == 0:
-                raise click.ClickException(f"{path} holds no samples")
-            return Source(path, Encoding.of(file), file.frames)
+        with named_errors("read", path):
+            if path.suffix.lower() == ".raw":
+                raise FormatError("a raw file does not say its rate and sample format")
+            if path.is_fifo():
+                raise FormatError("it is a pipe; save the audio to a file first")
+            path.open("rb").close()  # libsndfile calls every refusal by the system "System error"
+            header = libraries.header(path, path.suffix)
+            source = Source(path, header, wrapping_of(path, header.encoding.container))
+        if source.wrapping.fault:
+            source._damaged(source.wrapping.fault)
+        if source.wrapping.doubt:
+            losses.mention(f"{path} {source.wrapping.doubt}")
+        return source
 
-    def blocks(self, size: int = BLOCK) -> Iterator[Array]:
-        """The file from its start, as `(channels, samples)`."""
-        with _opened(self.path) as file:
-            while len(block := file.read(size, self.encoding.dtype, always_2d=True)):
-                if not np.isfinite(block).all():
+    @property
+    def encoding(self) -> Encoding:
+        return self.header.encoding
+
+    def blocks(self, title: str = "Reading") -> Iterator[Array]:
+        """The file from its start, as `(channels, samples)`, with a progress bar of this title."""
+        count, stated, rate = 0, self.header.length, self.encoding.rate
+        with named_errors("read", self.path):
+            decoded = libraries.decode(self.path, self.encoding, self._damaged)
+            for block in progress_of_samples(decoded, title, stated):
+                if not self.encoding.bits and not np.isfinite(block).all():
                     raise click.ClickException(
                         f"{self.path} holds samples that are NaN or infinite"
                     )
-                yield block.T
+                count += block.shape[1]
+                yield block
+        padding = _PADDING_SECONDS * rate if self.encoding.is_lossy else 0
+        if self.header.is_stated and count < stated - padding:
+            self._damaged(
+                f"is cut short or damaged: it has {count} of its {stated} samples "
+                f"({count / rate:.1f} of {stated / rate:.1f} s)"
+            )
+        if not count:
+            raise click.ClickException(f"{self.path} holds no samples")
+
+    def _damaged(self, fault: str) -> None:
+        losses.refuse(f"{self.path} {fault}", "reads what there is")
+
+
+@dataclass(frozen=True)
+class Audio:
+    source: Source
+    samples: Array  #: (channels, samples)
+
+    @property
+    def path(self) -> Path:
+        return self.source.path
+
+    @property
+    def rate(self) -> int:
+        return self.source.encoding.rate
 
 
 def read(path: Path) -> Audio:
     source = Source.of(path)
-    blocks = list(source.blocks())
-    if not blocks:
-        raise click.ClickException(f"{path} holds no samples")
-    return Audio(path, np.concatenate(blocks, axis=1), source.encoding)
+    samples = np.concatenate(list(source.blocks()), axis=1)
+    counted = replace(source.header, length=samples.shape[1], is_stated=True)
+    return Audio(replace(source, header=counted), samples)
 
 
 def check_alike(audio: Audio, first: Audio, *, channels: bool = True) -> None:
@@ -85,50 +117,16 @@ def stack(stems: Sequence[Audio], like: Audio, length: int) -> Array:
 
 
 def find(path: Path) -> list[Path]:
-    """The audio files anywhere under a folder, hidden ones aside; or the one file that is named."""
-    if not path.is_dir():
-        return [path]
-    found = sorted(
-        file
-        for file in path.rglob("*")
-        if file.suffix.lower() in (*CONTAINERS, ".aac", ".m4a", ".wma")  # these get a message
-        and file.is_file()
-        and not any(part.startswith(".") for part in file.relative_to(path).parts)
-    )
-    if not found:
-        raise click.ClickException(f"{path} holds no audio files")
-    return found
+    """The audio files anywhere under a folder; or the one file that is named."""
+    return folders.find(path, {*CONTAINERS, *libraries.COMPRESSED_ENDINGS}, "audio")
 
 
 @contextmanager
 def named_errors(action: str, path: Path) -> Iterator[None]:
-    """Turns an error of the system or of libsndfile into "cannot ACTION PATH: cause"."""
+    """Turns an error of the system or of a library into "cannot ACTION PATH: cause"."""
     try:
         yield
     except OSError as error:
         raise click.ClickException(f"cannot {action} {path}: {error.strerror or error}") from None
-    except soundfile.LibsndfileError as error:
-        raise click.ClickException(f"cannot {action} {path}: {error.error_string}") from None
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator[soundfile.SoundFile]:
-    def refusal(cause: str) -> click.ClickException:
-        return click.ClickException(f"cannot read {path}: {cause}")
-
-    if path.suffix.lower() == ".raw":
-        raise refusal("a raw file does not say its rate and sample format")
-    with named_errors("read", path):
-        if path.is_fifo():
-            raise refusal("it is a pipe; save the audio to a file first")
-    # Python opens it too, since libsndfile calls every refusal by the system a "System error".
-    with (
-        named_errors("read", path),
-        path.open("rb"),
-        soundfile.SoundFile(os.fsencode(path)) as file,
-    ):
-        if file.frames == _UNKNOWN_LENGTH:
-            raise refusal("its header does not say how long it is")
-        if "detection failed" in file.extra_info:  # libsndfile would go on, and return noise
-            raise refusal("its header gives two different sizes for a sample")
-        yield file
+    except FormatError as error:
+        raise click.ClickException(f"cannot {action} {path}: {error}") from None

@@ -8,9 +8,11 @@ import soundfile
 
 import phasefast as pf
 from phasefast import _core
-from phasefast._cli import files, options
+from phasefast._cli import files, losses, options
+from phasefast._cli.meter import Meter
+from phasefast._cli.peaks import search_peaks
 from phasefast._cli.terminal import progress, report, say
-from phasefast._cli.units import peak_db, rms_db
+from phasefast._cli.units import decibels
 
 _LINES = (
     "{file}: {container} {subtype}, {sample_rate} Hz, {channels} channel(s), {seconds:.3f} s\n"
@@ -22,6 +24,7 @@ _LINES = (
 @click.command()
 @click.argument("paths", metavar="[FILE]...", nargs=-1, type=options.PATH)
 @options.as_json
+@losses.option
 def info(paths: tuple[Path, ...], as_json: bool) -> None:
     """Describe audio files, or with none this installation."""
     if not paths:
@@ -29,7 +32,7 @@ def info(paths: tuple[Path, ...], as_json: bool) -> None:
     found, described = [file for path in paths for file in files.find(path)], []
     for path in progress(found, "Reading"):
         try:
-            described.append(_describe(files.read(path)))
+            described.append(_describe(files.Source.of(path)))
         except click.ClickException as error:
             error.show()
     report({"files": described}, map(_LINES.format_map, described), as_json)
@@ -37,25 +40,28 @@ def info(paths: tuple[Path, ...], as_json: bool) -> None:
         raise click.exceptions.Exit(1)
 
 
-def _describe(audio: files.Audio) -> dict[str, object]:
-    samples = audio.samples
-    theta = pf.min_peak_angle(samples, axis=1)
+def _describe(source: files.Source) -> dict[str, object]:
+    meter, encoding = Meter(), source.encoding
+    search = search_peaks(meter.watch(source.blocks()), encoding.rate)
+    theta = search.best_angle()
     return {
-        "file": str(audio.path),
-        "container": audio.encoding.container,
-        "subtype": audio.encoding.subtype,
-        "sample_rate": audio.rate,
-        "channels": len(samples),
-        "samples": samples.shape[1],
-        "seconds": samples.shape[1] / audio.rate,
-        "rms_db": rms_db(samples),
-        "peak_db": peak_db(samples),
-        "min_peak_db": peak_db(pf.rotate(samples, theta, axis=1)),
+        "file": str(source.path),
+        "container": encoding.container,
+        "subtype": encoding.subtype,
+        "sample_rate": encoding.rate,
+        "channels": encoding.channels,
+        "samples": meter.length,
+        "seconds": meter.length / encoding.rate,
+        "rms_db": decibels(meter.rms),
+        "peak_db": decibels(meter.peak),
+        "min_peak_db": decibels(search.peak_at(theta) if theta else meter.peak),
         "min_peak_degrees": math.degrees(theta),
     }
 
 
 def _installation(as_json: bool) -> None:
+    import av
+
     if as_json:
         figures = {
             "version": pf.__version__,
@@ -64,8 +70,9 @@ def _installation(as_json: bool) -> None:
             "instruction_sets": _core.available(),
             "threads": pf.get_num_threads(),
             "libsndfile": soundfile.__libsndfile_version__,
+            "ffmpeg": av.ffmpeg_version_info,
         }
         report(figures, [], as_json)
     else:
         pf.show_config()
-        say(f"libsndfile {soundfile.__libsndfile_version__}")
+        say(f"libsndfile {soundfile.__libsndfile_version__}, FFmpeg {av.ffmpeg_version_info}")

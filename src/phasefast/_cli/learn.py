@@ -1,13 +1,14 @@
 """`phasefast learn`: a dictionary of spectra for each source, from an example of it."""
 
 import os
+from itertools import chain
 from pathlib import Path
 
 import click
 import numpy as np
 
 from phasefast import nmf
-from phasefast._cli import files, options
+from phasefast._cli import files, losses, options
 from phasefast._cli.outputs import Outputs
 from phasefast._cli.terminal import counter, report
 from phasefast._cli.units import window_length
@@ -31,6 +32,7 @@ from phasefast._runtime.arrays import Array
 @options.seed
 @options.as_json
 @options.force
+@losses.option
 def learn(
     paths: tuple[Path, ...],
     output: Path,
@@ -49,8 +51,9 @@ def learn(
     for place, (path, name) in enumerate(zip(paths, names, strict=True)):
         if name.casefold() in map(str.casefold, names[:place]):
             raise click.ClickException(f"{path} would be a second source named {name}; rename it")
-    with Outputs([output], force) as outputs:
-        sources = [[files.read(file) for file in files.find(path)] for path in paths]
+    found = [files.find(path) for path in paths]
+    with Outputs([output], force, chain.from_iterable(found)) as outputs:
+        sources = [[files.read(file) for file in recordings] for recordings in found]
         first = sources[0][0]
         examples = {
             name: _joined(path, recordings, first)

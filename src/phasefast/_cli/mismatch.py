@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 import phasefast as pf
-from phasefast._cli.files import BLOCK
+from phasefast._cli.encoding import BLOCK
 from phasefast._cli.terminal import progress
 from phasefast._cli.units import decibels
 from phasefast._runtime.arrays import Array

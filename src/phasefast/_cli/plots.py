@@ -11,11 +11,11 @@ from matplotlib.figure import Figure
 
 import phasefast as pf
 from phasefast._cli.outputs import Outputs
-from phasefast._cli.units import peak_db, window_length
+from phasefast._cli.sketch import COLUMNS, Sketch
+from phasefast._cli.units import decibels, window_length
 from phasefast._runtime.arrays import Array
 
 BEFORE, AFTER, MARK = "0.62", "#1f6fb2", "#d1495b"
-_COLUMNS = 1500
 
 
 def save(figure: Figure, path: Path, outputs: Outputs) -> None:
@@ -35,26 +35,17 @@ def literal(name: str) -> str:
     return click.format_filename(name).replace("$", r"\$")
 
 
-def rotation(before: Array, after: Array, degrees: float, rate: int) -> Figure:
+def rotation(sketch: Sketch, degrees: float, rate: int) -> Figure:
     """The waveforms, whole and at the input's peak, and the peak at every angle."""
     figure, (whole, close, circle) = panels(3)
-    channel, peak = divmod(int(np.abs(before).argmax()), before.shape[1])
-    reach = max(rate // 100, 8)
-    for samples, colour, label in ((before, BEFORE, "input"), (after, AFTER, "rotated")):
-        _outline(whole, samples, rate, colour, label)
-        _detail(close, samples[channel], peak - reach, peak + reach, rate, colour, label)
+    for row, (colour, label) in enumerate(((BEFORE, "input"), (AFTER, "rotated"))):
+        _band(whole, sketch.starts / rate, sketch.low[row], sketch.high[row], colour, label)
+        _line(close, sketch.detail[row], sketch.detail_start, rate, colour, label)
     whole.legend(loc="upper right", ncols=2)
     close.set_title("Around the input's peak")
 
-    # A rotation is linear in the angle's cosine and sine, so three of them give all.
-    opposite, quarter = (pf.rotate(before, theta, axis=1) for theta in (np.pi, np.pi / 2))
-    fixed = (before + opposite) / 2
-    cosine, sine = before - fixed, quarter - fixed
-    envelope = np.hypot(cosine, sine)
-    loud = envelope + np.abs(fixed) >= np.quantile(envelope, 1 - min(2e5 / envelope.size, 1))
-    fixed, cosine, sine = fixed[loud], cosine[loud], sine[loud]
     angles = np.linspace(-np.pi, np.pi, 181)
-    peaks = [peak_db(fixed + cosine * np.cos(theta) + sine * np.sin(theta)) for theta in angles]
+    peaks = [decibels(sketch.peaks.peak_at(theta)) for theta in angles]
     circle.plot(np.degrees(angles), peaks, color=AFTER)
     circle.axvline((degrees + 180) % 360 - 180, color=MARK, label=f"{degrees:.1f}°")
     circle.set(xlabel="Angle (degrees)", ylabel="Peak (dBFS)", xticks=range(-180, 181, 45))
@@ -82,7 +73,7 @@ def spectrograms(signals: Mapping[str, Array], rate: int) -> Figure:
     """A panel for each `(channels, samples)`, all on one scale."""
     figure, axes = panels(len(signals), height=1.8)
     n_fft, length = window_length(0.046, rate), next(iter(signals.values())).shape[1]
-    hop_length = max(n_fft // 4, length // _COLUMNS)
+    hop_length = max(n_fft // 4, length // COLUMNS)
     magnitudes = [
         np.abs(pf.stft(signal, n_fft=n_fft, hop_length=hop_length)).max(0)[1:]
         for signal in signals.values()
@@ -103,17 +94,24 @@ def spectrograms(signals: Mapping[str, Array], rate: int) -> Figure:
 
 
 def _outline(axes: Axes, samples: Array, rate: int, colour: str, label: str) -> None:
-    starts = np.arange(0, samples.shape[1], max(samples.shape[1] // _COLUMNS, 1))
+    starts = np.arange(0, samples.shape[1], max(samples.shape[1] // COLUMNS, 1))
     low = np.minimum.reduceat(samples, starts, axis=1).min(0)
     high = np.maximum.reduceat(samples, starts, axis=1).max(0)
-    axes.fill_between(starts / rate, low, high, color=colour, alpha=0.75, lw=0.5, label=label)
+    _band(axes, starts / rate, low, high, colour, label)
+
+
+def _band(axes: Axes, times: Array, low: Array, high: Array, colour: str, label: str) -> None:
+    axes.fill_between(times, low, high, color=colour, alpha=0.75, lw=0.5, label=label)
     axes.set(xlabel="Time (s)", ylabel="Amplitude")
 
 
 def _detail(
     axes: Axes, signal: Array, start: int, stop: int, rate: int, colour: str, label: str
 ) -> None:
-    indices = np.arange(max(start, 0), min(stop, len(signal)))
-    axes.plot(indices / rate, signal[indices], color=colour, label=label)
+    _line(axes, signal[max(start, 0) : stop], max(start, 0), rate, colour, label)
+
+
+def _line(axes: Axes, samples: Array, start: int, rate: int, colour: str, label: str) -> None:
+    axes.plot((start + np.arange(len(samples))) / rate, samples, color=colour, label=label)
     axes.set(xlabel="Time (s)", ylabel="Amplitude")
     axes.ticklabel_format(useOffset=False)

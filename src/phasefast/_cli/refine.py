@@ -1,15 +1,16 @@
 """`phasefast refine`: make any separator's stems sum to their mixture."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import click
 import numpy as np
 
-from phasefast._cli import files, options
+from phasefast._cli import files, losses, options
+from phasefast._cli.encoding import CONTAINERS
 from phasefast._cli.mismatch import error_db
-from phasefast._cli.outputs import Outputs, check_free, output_encoding, output_name, residual_name
+from phasefast._cli.outputs import Outputs, check_free, output_name, residual_name
 from phasefast._cli.refinement import refine_stems
+from phasefast._cli.results import Result
 from phasefast._cli.separators import SEPARATORS
 from phasefast._cli.terminal import report, warn
 from phasefast._cli.units import decibels, window_length
@@ -38,6 +39,7 @@ _CODEC_SECONDS = 0.2
 @options.plot
 @options.as_json
 @options.force
+@losses.option
 def refine(
     mixture_path: Path,
     stem_paths: tuple[Path, ...],
@@ -65,29 +67,32 @@ def refine(
     n_fft = n_fft or window_length(0.08, mixture.rate)
 
     rest = residual_name(stem.path.stem for stem in stems)
-    origins = [*stems, replace(mixture, path=mixture_path.with_stem(rest))]
-    paths = [output / output_name(Path(origin.path.name), as_float) for origin in origins]
-    check_free([*paths[:-1], plot], force)  # refuse before the work, where that can be known
+    names = [*(stem.path for stem in stems), mixture_path.with_stem(rest)]
+    paths = [output / output_name(Path(name.name), as_float) for name in names]
+    check_free([*paths[:-1], plot], force, [mixture_path])  # before the work, where that is known
 
     before = error_db(mixture.samples, given)
     refined = refine_stems(mixture.samples, given, n_fft, method, residual, compared)
     if error_db(mixture.samples, np.tensordot(refined.gains, given, 1)[None]) > 0:
         warn(f"the stems' sum is unlike {mixture_path}; are they its stems, and lined up with it?")
     paths = paths[: len(refined.sources)]
-    encodings = [
-        output_encoding(origin.path, origin.encoding, path, as_float)
-        for origin, path in zip(origins, paths, strict=False)
+    results = [
+        Result.of(origin.source, path, as_float)
+        for origin, path in zip([*stems, mixture], paths, strict=False)
     ]
-    if any(encoding.is_lossy for encoding in encodings):
+    if any(result.encoding.is_lossy for result in results):
         warn("lossy files will not quite sum to the mixture; --float writes ones that do")
-    with Outputs([*paths, plot], force) as outputs:
-        gain = outputs.audio(paths, refined.sources, encodings)
+    with Outputs([*paths, plot], force, [mixture_path]) as outputs:
+        gain = outputs.audio(results, refined.sources)
         if plot:
             from phasefast._cli import plots
 
             panels = dict(zip((path.name for path in paths), refined.sources, strict=True))
             panels["mixture less the stems as given"] = mixture.samples - given.sum(0)
             plots.save(plots.spectrograms(panels, mixture.rate), plot, outputs)
+    for earlier in sorted(output.glob(f"{rest}.*")):
+        if earlier not in paths and earlier.suffix.lower() in CONTAINERS:
+            warn(f"{earlier} is not from this run, whose files sum to the mixture without it")
 
     changes = [error_db(old, new[None]) for old, new in zip(given, refined.sources, strict=False)]
     rest_path = str(paths[-1]) if len(paths) > len(stems) else None

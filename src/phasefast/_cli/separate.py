@@ -1,12 +1,14 @@
 """`phasefast separate`: a mixture into the sources that `phasefast learn` was shown."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import click
 
 from phasefast import nmf
-from phasefast._cli import files, options
-from phasefast._cli.outputs import Outputs, output_encoding, output_name, residual_name
+from phasefast._cli import files, losses, options
+from phasefast._cli.outputs import Outputs, output_name, residual_name
+from phasefast._cli.results import Result
 from phasefast._cli.segments import in_segments
 from phasefast._cli.separators import SEPARATORS, summing_separator
 from phasefast._cli.terminal import report
@@ -34,6 +36,7 @@ from phasefast._runtime.arrays import Array
 @options.plot
 @options.as_json
 @options.force
+@losses.option
 def separate(
     mixture_path: Path,
     model_path: Path,
@@ -68,7 +71,8 @@ def separate(
         names.append(residual_name(names))
     ending = output_name(mixture_path, as_float).suffix or ".wav"
     paths = [output / (name + ending) for name in names]
-    encodings = [output_encoding(mixture_path, mixture.encoding, paths[0], as_float)] * len(paths)
+    first = Result.of(mixture.source, paths[0], as_float)
+    results = [replace(first, path=path) for path in paths]
 
     def solve(span: slice) -> Array:
         phases = summing_separator(then) if then else None
@@ -77,10 +81,10 @@ def separate(
             part, model, method, sample_rate=mixture.rate, then=phases, residual=residual, rng=seed
         )
 
-    with Outputs([*paths, plot], force) as outputs:
+    with Outputs([*paths, plot], force, [mixture_path, model_path]) as outputs:
         length, n_fft = mixture.samples.shape[1], 2 * (len(model.dictionaries[0]) - 1)
         sources = in_segments(solve, length, n_fft, "Separating")
-        gain = outputs.audio(paths, sources, encodings)
+        gain = outputs.audio(results, sources)
         if plot:
             from phasefast._cli import plots
 

@@ -2,10 +2,13 @@
 
 import json
 import math
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+import sys
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sized
 from contextlib import closing, contextmanager
 
 import click
+
+from phasefast._runtime.arrays import Array
 
 
 def say(line: str) -> None:
@@ -23,10 +26,14 @@ def report(figures: Mapping[str, object], lines: Iterable[str], as_json: bool) -
 
 def progress[T](steps: Iterable[T], title: str, total: int | None = None) -> Generator[T]:
     """Shows a bar on a terminal, once the work has taken a second."""
-    from tqdm import tqdm
+    if total is None and isinstance(steps, Sized):
+        total = len(steps)
+    yield from _with_bar(steps, title, total, lambda _: 1)
 
-    layout = "{l_bar}{bar}| {elapsed}<{remaining}"
-    yield from tqdm(steps, title, total, leave=False, disable=None, delay=1, bar_format=layout)
+
+def progress_of_samples(blocks: Iterable[Array], title: str, length: int) -> Generator[Array]:
+    """The same bar. The length may be an estimate, or 0 if there is none."""
+    yield from _with_bar(blocks, title, length or None, lambda block: block.shape[-1])
 
 
 @contextmanager
@@ -38,6 +45,21 @@ def counter(title: str, total: int) -> Iterator[Callable[[int, float], None]]:
             next(steps, None)
 
         yield count
+
+
+def _with_bar[T](
+    steps: Iterable[T], title: str, total: int | None, size: Callable[[T], int]
+) -> Iterator[T]:
+    if not sys.stderr.isatty():
+        yield from steps
+        return
+    from tqdm import tqdm
+
+    layout = "{l_bar}{bar}| {elapsed}<{remaining}" if total else "{desc}: {elapsed}"
+    with tqdm(desc=title, total=total, leave=False, delay=1, bar_format=layout) as bar:
+        for step in steps:
+            yield step
+            bar.update(min(size(step), total - bar.n) if total else size(step))
 
 
 def _finite(value: object) -> object:

@@ -9,9 +9,10 @@ from pathlib import Path
 import click
 import numpy as np
 
-from phasefast._cli import files, options
+from phasefast._cli import files, losses, options
 from phasefast._cli.encoding import Encoding
 from phasefast._cli.outputs import Outputs
+from phasefast._cli.results import Result
 from phasefast._cli.terminal import progress, say
 
 
@@ -27,6 +28,7 @@ from phasefast._cli.terminal import progress, say
 )
 @options.seed
 @options.force
+@losses.option
 def listen(
     paths: tuple[Path, ...], output: Path, seconds: float, seed: int | None, force: bool
 ) -> None:
@@ -49,7 +51,7 @@ def listen(
     names = [[rng.bytes(8).hex() for _ in range(3)] for _ in recordings]
     wavs = {name: sounds / f"{name}.wav" for trial in names for name in trial}
     trials = []
-    with Outputs([page, *wavs.values()], force) as outputs:
+    with Outputs([page, *wavs.values()], force, recordings) as outputs:
         for path, (reference, *candidates) in progress(
             zip(recordings, names, strict=True), "Cutting", len(names)
         ):
@@ -59,7 +61,7 @@ def listen(
             signals = {reference: pair.original, original: pair.original, rotated: pair.rotated}
             encoding = Encoding(audio.rate, len(audio.samples), subtype="PCM_24")
             for name in sorted(signals):  # so that the files' times tell nothing either
-                outputs.blocks(wavs[name], [signals[name]], encoding)
+                outputs.audio([Result(wavs[name], encoding)], [signals[name]])
             trials.append(
                 {
                     "file": click.format_filename(path.name),

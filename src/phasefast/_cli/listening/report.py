@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from phasefast._cli import options
+from phasefast._cli import folders, options
 from phasefast._cli.outputs import Outputs
 from phasefast._cli.terminal import report
 
@@ -28,7 +28,9 @@ def listen_report(paths: tuple[Path, ...], plot: Path | None, as_json: bool, for
     """
     from phasefast._cli.listening.results import read_sessions
 
-    sessions = read_sessions(file for path in paths for file in _results_in(path))
+    sessions = read_sessions(
+        file for path in paths for file in folders.find(path, [".json"], ".json")
+    )
 
     from phasefast._cli.listening.statistics import Summary
 
@@ -40,13 +42,6 @@ def listen_report(paths: tuple[Path, ...], plot: Path | None, as_json: bool, for
         with Outputs([plot], force) as outputs:
             plots.save(chart(summary), plot, outputs)
     report(asdict(summary), _lines(summary), as_json)
-
-
-def _results_in(path: Path) -> list[Path]:
-    found = sorted(path.glob("[!.]*.json")) if path.is_dir() else [path]
-    if not found:
-        raise click.ClickException(f"{path} holds no .json files")
-    return found
 
 
 def _lines(summary: Summary) -> Iterator[str]:

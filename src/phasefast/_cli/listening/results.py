@@ -47,6 +47,7 @@ class Session(msgspec.Struct, frozen=True):
     session: str
     trials: Annotated[list[Trial], msgspec.Meta(min_length=1)]  #: in the order they were heard
     listener: str = ""
+    test: object = None  #: the build of the test that was taken
 
 
 class _Header(msgspec.Struct):
@@ -74,6 +75,13 @@ def read_sessions(paths: Iterable[Path]) -> list[Session]:
         if first.trials != session.trials:
             raise click.ClickException(f"{path} is the session in {first_path}, with other answers")
         warn(f"{path} is the session in {first_path} again, and counts once")
+    tests = {str(session.test): path for path, session in sessions.values() if session.test}
+    if len(tests) > 1:
+        first_path, other_path, *_ = tests.values()
+        warn(
+            f"the results of {len(tests)} different tests are pooled, "
+            f"as in {first_path} and {other_path}"
+        )
     return [session for _, session in sessions.values()]
 
 

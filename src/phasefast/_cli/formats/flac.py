@@ -1,0 +1,56 @@
+"""FLAC files, whose audio follows a row of metadata blocks."""
+
+from collections.abc import Iterator
+from typing import BinaryIO
+
+from phasefast._cli.formats import id3, vorbis_comment
+from phasefast._cli.formats.speakers import Speakers
+from phasefast._cli.formats.tags import Tags
+from phasefast._cli.formats.wrapping import Block, Wrapping, copy, read_at, size_of
+
+_MAGIC = b"fLaC"
+_STREAM_INFO, _PADDING, _APPLICATION, _SEEK_TABLE, _COMMENT, _CUE_SHEET, _PICTURE = range(7)
+_LAST, _LARGEST = 0x80, 2**24 - 1
+_PECULIAR = {_APPLICATION: "the application block", _CUE_SHEET: "the cue sheet"}
+
+
+def read(file: BinaryIO) -> Wrapping:
+    outer = id3.read(file)  # some taggers treat every file as an MP3
+    found = _blocks(file, len(outer.part(trailing=False)))
+    kept = [block for block in found if block[0] not in (_STREAM_INFO, _PADDING, _SEEK_TABLE)]
+    peculiar = [_PECULIAR[block[0]] for block in kept if block[0] in _PECULIAR]
+    return Wrapping("FLAC", (*outer.blocks, *map(Block, kept)), (*outer.peculiar, *peculiar))
+
+
+def write(bare: BinaryIO, wrapping: Wrapping, _speakers: Speakers, file: BinaryIO) -> None:
+    own = list(_blocks(bare, 0))
+    leading = [block.data for block in wrapping.blocks if not block.trails]
+    if leading and leading[0].startswith(b"ID3"):
+        file.write(leading.pop(0))
+    *blocks, last = own[0], *leading
+    file.write(b"".join([_MAGIC, *blocks, bytes([last[0] | _LAST]), last[1:]]))
+    copy(bare, len(_MAGIC) + sum(map(len, own)), size_of(bare), file)
+    file.write(wrapping.part(trailing=True))
+
+
+def of_tags(tags: Tags, speakers: Speakers) -> tuple[Block, ...]:
+    bodies = [
+        (_COMMENT, vorbis_comment.comment(tags, speakers=speakers)),
+        *((_PICTURE, vorbis_comment.picture(cover)) for cover in tags.covers),
+    ]
+    return tuple(
+        Block(bytes([kind]) + len(body).to_bytes(3) + body)
+        for kind, body in bodies
+        if len(body) <= _LARGEST
+    )
+
+
+def _blocks(file: BinaryIO, start: int) -> Iterator[bytes]:
+    """Each with its header, less the mark of the last one."""
+    position = start + len(_MAGIC)
+    while len(header := read_at(file, position, 4)) == 4:
+        size = int.from_bytes(header[1:])
+        yield bytes([header[0] & ~_LAST]) + read_at(file, position + 1, 3 + size)
+        if header[0] & _LAST:
+            return
+        position += 4 + size
