@@ -188,6 +188,7 @@ def nmf(draw):
 def frame_method(draw, kernels):
     make, settings = draw.choice(
         [
+            (kernels.own_output_method, ()),
             (kernels.wiener_method, ()),
             (kernels.anisotropic_wiener_method, anisotropy(draw)),
             (kernels.pu_iter_method, unwrapping(draw)),
@@ -258,6 +259,8 @@ def streams(draw):
     for _ in range(draw.randint(1, 5)):
         if kind == 4 and draw.chance():
             draw.attempt(stream.set_angle, draw.uniform(-7, 7))
+        if kind == 5 and draw.chance():
+            draw.attempt(stream.restore, draw.call(stream.state))
         draw.attempt(stream.process, *process(draw.size(0, 12)))
         if flush and draw.chance(0.4):
             draw.attempt(stream.flush, *flush())

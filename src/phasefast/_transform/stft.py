@@ -40,7 +40,8 @@ def stft(
     n_fft : the size of the FFT; any integer from 2 to 2**24
     hop_length : samples from one frame to the next; by default `win_length // 4`
     win_length : samples under the window, which is centred in the frame; by default `n_fft`
-    window : what `scipy.signal.get_window` takes, a function of the length, or the weights
+    window : what `scipy.signal.get_window` takes, "sqrt_hann", a function of the length, or the
+        weights
     center : pad both ends by `n_fft // 2`, so that frame `t` is centred on sample `t * hop_length`
     dtype : the complex type of the result; by default that of `y`'s precision
     pad_mode : how to pad, as for `numpy.pad`: "constant" (zeros), "reflect", "edge", "symmetric",
@@ -80,9 +81,10 @@ def istft(
 ) -> Array:
     """The least-squares inverse of `stft`, with the signature and the values of `librosa.istft`.
 
-    It departs from librosa in two cases. Where the windows fade out at either end of the signal,
-    librosa amplifies a modified spectrogram's error without bound, and this damps it. And a window
-    and hop that leave gaps inside the signal are an error.
+    It departs from librosa in three cases. Where the windows fade out at either end of the signal,
+    librosa amplifies a modified spectrogram's error without bound, and this damps it. A window and
+    hop that leave gaps inside the signal are an error. And so is a `length` that needs more frames
+    than there are and would end in zeros, which usually means a wrong `hop_length`.
 
     Parameters
     ----------

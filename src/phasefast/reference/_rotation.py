@@ -6,6 +6,7 @@ from scipy import fft
 from scipy.signal import upfirdn
 
 from phasefast._runtime.arrays import Array, check_values
+from phasefast._runtime.layout import for_scipy
 from phasefast._runtime.scalars import as_flag
 from phasefast._transform.rotation import (
     LAST_AXIS,
@@ -25,7 +26,7 @@ def rotate(
     check_values("x", signal)
     length = signal.shape[-1]
     if length > 0:
-        spectrum = fft.rfft(signal)
+        spectrum = fft.rfft(for_scipy(signal))
         turn = np.exp(1j * angles).astype(spectrum.dtype).reshape(*signal.shape[:-1], 1)
         spectrum[..., 1 : (length + 1) // 2] *= turn  # DC and Nyquist have sign 0
         signal = fft.irfft(spectrum, length)
@@ -45,7 +46,7 @@ def min_peak_angle(x: ArrayLike, *, axis: int = LAST_AXIS, true_peak: bool = Fal
         return 0.0
     signal = signal / np.abs(signal).max()
     kept = unturned(signal)
-    parts = np.array([kept, signal - kept, hilbert(signal).imag])
+    parts = np.array([kept, signal - kept, hilbert(signal, axis=-1).imag])
     if true_peak:
         parts = upfirdn(interpolation_taps(), parts, OVERSAMPLING)
     parts = parts.reshape(3, -1) / np.abs(parts[0] + parts[1]).max()
@@ -61,10 +62,10 @@ def min_peak_angle(x: ArrayLike, *, axis: int = LAST_AXIS, true_peak: bool = Fal
         floor = np.maximum(floor, np.abs(parts[:, loudest] @ weights))
 
 
-def hilbert(x: ArrayLike, N: int | None = None, axis: int = -1) -> Array:
+def hilbert(x: ArrayLike, N: int | None = None, axis: int = LAST_AXIS) -> Array:
     """`phasefast.hilbert` in numpy."""
     signal, axis = hilbert_arguments(x, N, axis)
     length = signal.shape[-1]
-    spectrum = fft.rfft(signal)
+    spectrum = fft.rfft(for_scipy(signal))
     spectrum[..., 1 : (length + 1) // 2] *= 2
     return np.moveaxis(fft.ifft(spectrum, length), -1, axis)
