@@ -7,16 +7,15 @@ import struct
 import numpy as np
 import pytest
 import soundfile
-from commands import contents, figures, invoke, read, refusal, run, write
+from commands import contents, each_command, figures, invoke, read, refusal, run, write
 from support import noise, run_python, voices
 
 from phasefast._cli.outputs import Outputs
 
-COMMANDS = [("rotate", "--degrees", 30), ("denoise",), ("declick",)]
 SQUARE = np.repeat([0.99, -0.99], 50)
 
 
-@pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command[0])
+@each_command
 @pytest.mark.parametrize(
     ("name", "subtype"),
     [("声 a.WAV", "PCM_U8"), ("a.flac", "PCM_24"), ("a.aifc", "ULAW"), ("a.ogg", "VORBIS")],
@@ -60,7 +59,7 @@ def test_the_name_chooses_the_container_and_tags_are_kept(tmp_path):
     assert "cannot write" in refusal(*command, tmp_path / "a.wav" / "b.wav")
 
 
-@pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command[0])
+@each_command
 def test_a_file_is_replaced_only_by_force_and_may_be_the_input(tmp_path, command):
     path = write(tmp_path / "a.wav", noise(3))
     before = path.read_bytes()
@@ -70,7 +69,7 @@ def test_a_file_is_replaced_only_by_force_and_may_be_the_input(tmp_path, command
     assert (contents(tmp_path), read(path).shape) == (["a.wav"], (3,))
 
 
-@pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command[0])
+@each_command
 def test_a_late_fault_leaves_nothing(tmp_path, command):
     source = write(tmp_path / "a.wav", np.r_[noise(70000), np.nan])
     assert "NaN" in refusal(*command, source, tmp_path / "new" / "b.wav")
@@ -157,7 +156,10 @@ def test_a_folder_is_mirrored_and_a_bad_file_passed_over(tmp_path):
 
 def test_starting_imports_nothing_heavy():
     heavy = {"av", "matplotlib", "msgspec", "scipy", "tqdm"}
-    assert run_python(f"import sys, phasefast._cli.group; print({heavy} & set(sys.modules))") == "set()"
+    assert (
+        run_python(f"import sys, phasefast._cli.group; print({heavy} & set(sys.modules))")
+        == "set()"
+    )
 
 
 def test_the_demo_does_without_scipy():

@@ -61,7 +61,7 @@ class Source:
                     )
                 count += block.shape[1]
                 yield block
-        padding = _PADDING_SECONDS * rate if self.encoding.is_lossy else 0
+        padding = _PADDING_SECONDS * rate if libraries.is_padded(self.encoding) else 0
         if self.header.is_stated and count < stated - padding:
             self._damaged(
                 f"is cut short or damaged: it has {count} of its {stated} samples "
@@ -118,7 +118,7 @@ def stack(stems: Sequence[Audio], like: Audio, length: int) -> Array:
 
 def find(path: Path) -> list[Path]:
     """The audio files anywhere under a folder; or the one file that is named."""
-    return folders.find(path, {*CONTAINERS, *libraries.COMPRESSED_ENDINGS}, "audio")
+    return folders.find(path, CONTAINERS, "audio")
 
 
 @contextmanager

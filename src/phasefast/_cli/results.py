@@ -136,9 +136,9 @@ class Result:
 
     @cached_property
     def _tags(self) -> Tags:
-        """Those that no copied block holds. M4A has its date and its chapters beside the audio."""
+        """Those that no copied block holds."""
         origin = self.origin
-        if not origin or (self._is_of_its_family and self.encoding.container != "MP4"):
+        if not origin or self._is_of_its_family:
             return Tags()
         if origin.wrapping.family and not origin.wrapping.blocks and not origin.encoding.is_lossy:
             return Tags()

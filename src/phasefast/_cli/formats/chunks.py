@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import BinaryIO, Literal
 
+from phasefast._cli.formats import id3
 from phasefast._cli.formats import speakers as layouts
 from phasefast._cli.formats.speakers import Speakers
 from phasefast._cli.formats.wrapping import Block, Wrapping, copy, read_at, size_of
@@ -16,7 +17,7 @@ _OF_THE_SAMPLES = (
     *(b"PEAK", b"peak", b"levl", b"MD5 ", b"JUNK", b"junk", b"PAD ", b"FLLR", b"free"),
 )
 #: FFmpeg reads all that is in these, so it can go into another family.
-_TRANSLATED = (b"id3 ", b"ID3 ", b"NAME", b"AUTH", b"ANNO", b"(c) ", b"info", b"CHAN", b"chan")
+_TRANSLATED = (b"NAME", b"AUTH", b"ANNO", b"(c) ", b"info", b"CHAN", b"chan")
 #: A program that writes to a pipe cannot know the size, and gives one at or just under these.
 _LARGEST_SIZES, _ROUNDING = (0x7F000008, 2**31, 2**32, 2**63, 2**64), 1 << 16
 #: Fewer bytes than this after the last chunk are taken for a tagger's leavings, and not for audio.
@@ -81,7 +82,9 @@ def read(file: BinaryIO) -> Wrapping:
         elif chunk.kind not in _OF_THE_SAMPLES:
             body = read_at(file, chunk.start, chunk.size)
             blocks.append(Block(dialect.chunk(chunk.name, body), trails))
-            if chunk.kind not in _TRANSLATED and not body.startswith(b"INFO"):
+            if chunk.kind.lower() == b"id3 ":
+                peculiar += id3.untranslated(body)
+            elif chunk.kind not in _TRANSLATED and not body.startswith(b"INFO"):
                 peculiar.append(f"the {chunk.kind.decode('latin-1').strip()} chunk")
     rest, fault = size_of(file) - end, ""
     stray = () if _is_padding(file, end) else (f"the {rest} bytes after its last chunk",)

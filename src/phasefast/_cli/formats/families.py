@@ -1,11 +1,13 @@
 """Which module reads and writes the wrapping of each container."""
 
+import base64
+import io
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-from phasefast._cli.formats import chunks, flac, id3, mp4, ogg
+from phasefast._cli.formats import chunks, flac, id3, ogg, speakers
 from phasefast._cli.formats.speakers import Speakers
 from phasefast._cli.formats.tags import Tags
 from phasefast._cli.formats.wrapping import Block, Wrapping
@@ -24,7 +26,6 @@ FAMILIES = {
     **{name: Family(name, chunks.read, chunks.write) for name in ("AIFF", "CAF", "W64")},
     "FLAC": Family("FLAC", flac.read, flac.write),
     "MP3": Family("MP3", id3.read, id3.write),
-    "MP4": Family("MP4", mp4.read, mp4.write),
     "OGG": Family("OGG", ogg.read, ogg.write),
 }
 
@@ -36,17 +37,19 @@ def wrapping_of(path: Path, container: str) -> Wrapping:
         return FAMILIES[container].read(file)
 
 
-def translated(tags: Tags, speakers: Speakers, family: str) -> Wrapping:
-    """Another family's tags, where the encoder's own way to write them would hold less."""
-    blocks: tuple[Block, ...] = ()
-    if family == "FLAC":
-        blocks = flac.of_tags(tags, speakers)
-    elif family == "OGG":
-        blocks = ogg.of_tags(tags)
-    elif tags and family in ("MP3", "RIFF", "AIFF"):
-        from phasefast._cli.formats.ffmpeg_tags import id3_tag
+def translated(tags: Tags, layout: Speakers, family: str) -> Wrapping:
+    """Another family's tags, as FFmpeg writes them. libsndfile knows only a few, and no covers."""
+    if family == "FLAC" and not speakers.are_plain(layout):
+        tags = tags.with_text({flac.SPEAKERS_TAG: f"0x{speakers.mask_of(layout):04X}"})
+    if not tags or family not in ("AIFF", "FLAC", "MP3", "OGG", "RIFF"):
+        return Wrapping(family)
+    from phasefast._cli.formats.ffmpeg_tags import empty_flac, id3_tag
 
-        blocks = (
-            Block(id3_tag(tags)) if family == "MP3" else chunks.of_id3(family, id3_tag(tags)),
-        )
-    return Wrapping(family, blocks)
+    if family == "FLAC":
+        return flac.read(io.BytesIO(empty_flac(tags)))
+    if family == "OGG":  # it has FLAC's comment, and takes FLAC's picture as a tag
+        for picture in flac.bodies(empty_flac(tags), flac.PICTURE)[:1]:
+            tags = tags.with_text({"METADATA_BLOCK_PICTURE": base64.b64encode(picture).decode()})
+        return Wrapping(family, tuple(map(Block, flac.bodies(empty_flac(tags), flac.COMMENT))))
+    tag = id3_tag(tags)
+    return Wrapping(family, (Block(tag) if family == "MP3" else chunks.of_id3(family, tag),))

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
+from warnings import catch_warnings
 
 import av
 import numpy as np
@@ -45,13 +46,15 @@ _ENCODERS = {
     "ALAC_24": ("alac", "s32p"),
     "OPUS": ("libopus", "flt"),
 }
-_MUXERS = {"MP4": "ipod", "OGG": "ogg"}
+_MUXERS = {"MP4": "mp4", "OGG": "ogg"}
 #: For each channel of a lossy file that is made from a lossless one.
 _BIT_RATE = 96_000
 
 
 def header(path: Path) -> Header:
-    with _opened(path) as (container, stream):
+    with _warnings() as warnings, _opened(path) as (container, stream):
+        if any("duplicated MOOV" in text for _, _, text in warnings):
+            raise FormatError("it is M4A files joined, of which only the first could be read")
         decoder, name = stream.cctx, _CONTAINERS[container.format.name.partition(",")[0]]
         rate, codec = decoder.rate, decoder.codec.canonical_name
         seconds = (stream.duration or 0) * stream.time_base
@@ -182,8 +185,11 @@ def _samples(frame: av.AudioFrame, dtype: str) -> Array:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[tuple[InputContainer, av.AudioStream]]:
-    allowed = {"format_whitelist": ",".join(_CONTAINERS)}
-    with _named_errors(), av.open(f"file:{path}", "r", container_options=allowed) as container:
+    # An M4A file's unknown tags are asked for too, so that their loss can be named.
+    options = {"format_whitelist": ",".join(_CONTAINERS), "export_all": "1", "export_xmp": "1"}
+    with _named_errors(), catch_warnings(action="ignore", category=av.error.UnusedOptionWarning):
+        container = av.open(f"file:{path}", "r", container_options=options)
+    with _named_errors(), container:
         if not container.streams.audio:
             raise FormatError("it holds no audio")
         stream = container.streams.audio[0]
@@ -204,7 +210,8 @@ def _created(
         bit_rate = min(max(bit_rate, 6000), 256_000 * encoding.channels)
         options = {"vbr": "constrained", "mapping_family": "-1" if layout else "255"}
     else:
-        muxing = {"movie_timescale": str(encoding.rate)}  # or the length is rounded to 1 ms
+        # With the usual time scale, the length is rounded to 1 ms.
+        muxing = {"brand": "M4A ", "movie_timescale": str(encoding.rate)}
     if speakers.are_plain(layout) or not speakers.mask_of(layout):
         name = f"{encoding.channels}{'c' if encoding.channels <= 8 else 'C'}"  # usual, or unnamed
     else:
@@ -221,6 +228,18 @@ def _created(
         )
         assert isinstance(stream, av.AudioStream)
         yield container, stream
+
+
+@contextmanager
+def _warnings() -> Iterator[list[tuple[int, str, str]]]:
+    """FFmpeg's, which PyAV otherwise discards."""
+    av.logging.set_level(av.logging.WARNING)
+    av.logging.set_skip_repeated(False)
+    try:
+        with av.logging.Capture() as warnings:
+            yield warnings
+    finally:
+        av.logging.set_level(None)
 
 
 @contextmanager

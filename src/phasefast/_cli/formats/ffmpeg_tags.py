@@ -16,8 +16,9 @@ _OF_THE_ENCODING = (
 )
 #: PyAV escapes the bytes that are not UTF-8, which WAV, AIFF and ID3v1 have as Latin-1.
 _LATIN_1 = {0xDC00 + byte: byte for byte in range(0x80, 0x100)}
-#: The pictures that ID3 and M4A can hold.
-_PICTURES = ("bmp", "mjpeg", "png")
+#: The pictures that every family can hold.
+_PICTURES = ("mjpeg", "png")
+_BIT_EXACT = {"fflags": "bitexact"}  # or FFmpeg signs the tags, though it encodes nothing
 _MILLISECOND = Fraction(1, 1000)
 
 
@@ -84,9 +85,23 @@ def add_tags(container: OutputContainer, tags: Tags) -> None:
 
 def id3_tag(tags: Tags) -> bytes:
     """An MP3 file with no audio is its tag alone."""
-    with av.open(file := io.BytesIO(), "w", "mp3", container_options={"write_xing": "0"}) as mp3:
+    options = {**_BIT_EXACT, "write_xing": "0"}
+    with av.open(file := io.BytesIO(), "w", "mp3", container_options=options) as mp3:
         mp3.add_mux_stream("mp3", 44100)
         add_tags(mp3, tags)
+    return file.getvalue()
+
+
+def empty_flac(tags: Tags) -> bytes:
+    """FFmpeg reads a FLAC file's chapters from these tags, but does not write them."""
+    for number, chapter in enumerate(tags.chapters):
+        minutes, milliseconds = divmod(round(1000 * chapter.start), 60_000)
+        start = f"{minutes // 60:02}:{minutes % 60:02}:{milliseconds / 1000:06.3f}"
+        name = f"CHAPTER{number:03}"
+        tags = tags.with_text({name: start, f"{name}NAME": chapter.title})
+    with av.open(file := io.BytesIO(), "w", "flac", container_options=_BIT_EXACT) as flac:
+        flac.add_stream("flac", 44100)
+        add_tags(flac, tags)
     return file.getvalue()
 
 

@@ -1,16 +1,17 @@
 """FLAC files, whose audio follows a row of metadata blocks."""
 
+import io
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from phasefast._cli.formats import id3, vorbis_comment
+from phasefast._cli.formats import id3
 from phasefast._cli.formats.speakers import Speakers
-from phasefast._cli.formats.tags import Tags
 from phasefast._cli.formats.wrapping import Block, Wrapping, copy, read_at, size_of
 
+SPEAKERS_TAG = "WAVEFORMATEXTENSIBLE_CHANNEL_MASK"
 _MAGIC = b"fLaC"
-_STREAM_INFO, _PADDING, _APPLICATION, _SEEK_TABLE, _COMMENT, _CUE_SHEET, _PICTURE = range(7)
-_LAST, _LARGEST = 0x80, 2**24 - 1
+_STREAM_INFO, _PADDING, _APPLICATION, _SEEK_TABLE, COMMENT, _CUE_SHEET, PICTURE = range(7)
+_LAST = 0x80
 _PECULIAR = {_APPLICATION: "the application block", _CUE_SHEET: "the cue sheet"}
 
 
@@ -33,16 +34,8 @@ def write(bare: BinaryIO, wrapping: Wrapping, _speakers: Speakers, file: BinaryI
     file.write(wrapping.part(trailing=True))
 
 
-def of_tags(tags: Tags, speakers: Speakers) -> tuple[Block, ...]:
-    bodies = [
-        (_COMMENT, vorbis_comment.comment(tags, speakers=speakers)),
-        *((_PICTURE, vorbis_comment.picture(cover)) for cover in tags.covers),
-    ]
-    return tuple(
-        Block(bytes([kind]) + len(body).to_bytes(3) + body)
-        for kind, body in bodies
-        if len(body) <= _LARGEST
-    )
+def bodies(file: bytes, kind: int) -> list[bytes]:
+    return [block[4:] for block in _blocks(io.BytesIO(file), 0) if block[0] == kind]
 
 
 def _blocks(file: BinaryIO, start: int) -> Iterator[bytes]:

@@ -9,12 +9,13 @@ from phasefast._cli.formats.wrapping import Block, Wrapping, copy, read_at, size
 _HEADER, _ID3V1, _APE_FOOTER, _LYRICS_FOOTER = 10, 128, 32, 15
 #: FFmpeg reads text frames and these, so they can go into another family.
 _TRANSLATED = (b"T", b"APIC", b"CHAP", b"COMM", b"CTOC", b"PRIV", b"USLT")
+_CODECS = {b"\0": "latin-1", b"\1": "utf-16", b"\2": "utf-16-be", b"\3": "utf-8"}
 
 
 def read(file: BinaryIO) -> Wrapping:
     start, stop = audio_span(file)
     before, after = read_at(file, 0, start), read_at(file, stop, size_of(file))
-    peculiar = [f"the {name.decode()} frame" for name in _untranslated(before)]
+    peculiar = list(untranslated(before))
     if len(after) > _ID3V1:
         peculiar.append("the APE or Lyrics3 tag")
     blocks = (Block(before), Block(after, trails=True))
@@ -48,14 +49,18 @@ def _tag_ending_at(file: BinaryIO, stop: int) -> int:
     return _ID3V1 if read_at(file, stop - _ID3V1, 3) == b"TAG" else 0
 
 
-def _untranslated(tag: bytes) -> Iterator[bytes]:
-    """The names of such frames in a tag of version 2.3 or 2.4."""
+def untranslated(tag: bytes) -> Iterator[str]:
+    """Names for what FFmpeg passes over in a tag of version 2.3 or 2.4."""
     position = _HEADER
     while tag[3:4] in (b"\3", b"\4") and (name := tag[position : position + 4]).isalnum():
+        size, start = tag[position + 4 : position + 8], position + _HEADER
+        position = start + (_synchsafe(size) if tag[3] == 4 else int.from_bytes(size))
         if not name.startswith(_TRANSLATED):
-            yield name
-        size = tag[position + 4 : position + 8]
-        position += _HEADER + (_synchsafe(size) if tag[3] == 4 else int.from_bytes(size))
+            yield f"the {name.decode()} frame"
+        elif name.startswith(b"T") and (codec := _CODECS.get(tag[start : start + 1])):
+            texts = tag[start + 1 : position].decode(codec, "replace").rstrip("\0").split("\0")
+            if len(texts) > 1 + (name == b"TXXX"):  # which starts with a name
+                yield f"all but the first value of the {name.decode()} frame"
 
 
 def _synchsafe(size: bytes) -> int:

@@ -16,7 +16,7 @@ from phasefast._cli.formats.header import Header
 from phasefast._cli.formats.tags import Tags
 from phasefast._runtime.arrays import Array
 
-COMPRESSED_ENDINGS = (
+_COMPRESSED_ENDINGS = (
     *(".3gp", ".aac", ".amr", ".ape", ".flac", ".m4a", ".m4b", ".mka", ".mp2", ".mp3", ".mp4"),
     *(".oga", ".ogg", ".opus", ".webm", ".wma", ".wv"),
 )
@@ -27,7 +27,7 @@ _FFMPEG_DESCRIBES = ("AIFF", "CAF", "RF64", "WAV", "WAVEX", "AU", "NIST")
 
 def header(path: Path, ending: str) -> Header:
     """The ending says which library is asked what the file is. The file may be of either's."""
-    from_ffmpeg = ending.lower() in (*COMPRESSED_ENDINGS, ".w64")
+    from_ffmpeg = ending.lower() in (*_COMPRESSED_ENDINGS, ".w64")
     found = _ffmpeg_header(path) if from_ffmpeg else sndfile.header(path)
     if from_ffmpeg != _ffmpeg_opens(found.encoding):
         found = sndfile.header(path) if from_ffmpeg else _ffmpeg_header(path)
@@ -61,6 +61,11 @@ def count(path: Path, found: Header, on_damage: Callable[[str], None]) -> int:
     if not _ffmpeg_decodes(found.encoding):
         return sndfile.header(path).length
     return sum(block.shape[1] for block in decode(path, found.encoding, on_damage))
+
+
+def is_padded(encoding: Encoding) -> bool:
+    """Whether the length that a file states may count samples that are not audio."""
+    return encoding.is_lossy and _ffmpeg_decodes(encoding)
 
 
 def tags(path: Path, container: str) -> Tags:

@@ -4,18 +4,17 @@ import struct
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from typing import BinaryIO
 
-from phasefast._cli.formats import vorbis_comment
 from phasefast._cli.formats.speakers import Speakers
-from phasefast._cli.formats.tags import Tags
 from phasefast._cli.formats.wrapping import Block, Wrapping, read_at, size_of
 
 _MAGIC, _HEADER = b"OggS", struct.Struct("<4sxBqIIIB")
 _CONTINUES, _BEGINS, _ENDS = 1, 2, 4
 #: The most bytes in a segment, and segments in a page. A shorter segment ends its packet.
 _FULL = 255
+#: Some taggers put an ID3 tag after the last page.
+_LONGEST_TAG = 1 << 20
 _MIRRORED = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 #: By the start of a stream's first packet: what its comment comes between, and its header packets.
 _CODECS = {b"\x01vorbis": (b"\x03vorbis", b"\x01", 3), b"OpusHea": (b"OpusTags", b"", 2)}
@@ -41,33 +40,35 @@ class _Page:
 
 
 def read(file: BinaryIO) -> Wrapping:
-    latest: dict[int, _Page] = {}
-    streams, end, fault = 0, 0, ""
+    """Both libraries pass over a bad page, and libsndfile stops where a second file is joined."""
+    last, end, fault = None, 0, ""
     for page in _pages(file):
-        before, encoded = latest.get(page.serial), page.encoded()
+        encoded = page.encoded()
         # A recording of a broadcast goes from the headers to wherever the broadcast had got to.
-        skips = before and before.granule > 0 and page.number != before.number + 1
-        if encoded != read_at(file, end, len(encoded)) or (skips and not page.flags & _BEGINS):
+        skips = last and last.granule > 0 and page.number != last.number + 1
+        if last and (page.flags & _BEGINS or page.serial != last.serial):
+            fault = "is several streams, or files joined, of which only the first can be read"
+        elif skips or encoded != read_at(file, end, len(encoded)):
             fault = f"is damaged at byte {end}"
+        if fault:
             break
-        streams += bool(page.flags & _BEGINS)
-        latest[page.serial], end = page, end + len(encoded)
-    has_ended, rest = all(page.flags & _ENDS for page in latest.values()), size_of(file) - end
-    if rest and not fault and (not has_ended or read_at(file, end, 4) == _MAGIC):
-        is_last = rest < _HEADER.size + _FULL + _FULL**2 and _MAGIC not in read_at(
-            file, end + 1, rest
-        )
-        fault = "is cut short" if is_last else f"is damaged at byte {end}"
-    doubt = "" if has_ended or fault else "has no mark of its end, so it may be cut short"
-    stray = [f"the tags of {streams - 1} more stream(s)"] if streams > 1 else []
-    stray += [f"the {rest} bytes after its last page"] if rest and not fault else []
+        last, end = page, end + len(encoded)
+    rest, doubt = size_of(file) - end, ""
+    if not fault and not (last and last.flags & _ENDS):
+        if rest:
+            fault = f"is cut short, or damaged, at byte {end}"
+        else:  # some phones' recorders write no such mark
+            doubt = "has no mark of its end, so it may be cut short"
+    elif not fault and _MAGIC in read_at(file, end, _LONGEST_TAG):
+        fault = f"is damaged, or is two files joined, at byte {end}"
+    stray = (f"the {rest} bytes after its last page",) if rest and not fault else ()
 
     packets = _headers(_pages(file))
     if len(packets) < 2:  # another codec, whose tags FFmpeg reads
-        return Wrapping(stray=tuple(stray), fault=fault, doubt=doubt)
+        return Wrapping(stray=stray, fault=fault, doubt=doubt)
     prefix, suffix, _ = _CODECS[packets[0][:7]]
     comment = Block(packets[1].removeprefix(prefix).removesuffix(suffix))
-    return Wrapping("OGG", (comment,), (), tuple(stray), fault, doubt)
+    return Wrapping("OGG", (comment,), (), stray, fault, doubt)
 
 
 def write(bare: BinaryIO, wrapping: Wrapping, _speakers: Speakers, file: BinaryIO) -> None:
@@ -80,21 +81,6 @@ def write(bare: BinaryIO, wrapping: Wrapping, _speakers: Speakers, file: BinaryI
         for page in run:
             file.write(replace(page, number=number).encoded())
             number += 1
-
-
-def links(file: BinaryIO) -> list[tuple[int, int]]:
-    """Where each of the files that were joined to make this one starts and stops."""
-    starts, position, is_opening = [0], 0, True
-    for page in _pages(file):
-        if page.flags & _BEGINS and not is_opening:
-            starts.append(position)
-        is_opening = bool(page.flags & _BEGINS)
-        position += _HEADER.size + len(page.lacing) + len(page.body)
-    return list(pairwise([*starts, size_of(file)]))
-
-
-def of_tags(tags: Tags) -> tuple[Block, ...]:
-    return (Block(vorbis_comment.comment(tags, with_covers=True)),)
 
 
 def _pages(file: BinaryIO) -> Iterator[_Page]:
@@ -112,11 +98,9 @@ def _pages(file: BinaryIO) -> Iterator[_Page]:
 
 def _headers(pages: Iterator[_Page]) -> list[bytes]:
     """Takes the pages of the packets before the audio, which always starts on a new page."""
-    packets, packet, serial = [], bytearray(), None
+    packets, packet = [], bytearray()
     for page in pages:
-        if serial not in (None, page.serial):
-            break
-        serial, position = page.serial, 0
+        position = 0
         for size in page.lacing:
             packet += page.body[position : position + size]
             position += size

@@ -15,10 +15,9 @@ import numpy as np
 import soundfile
 
 from phasefast._cli.encoding import BLOCK, Encoding
-from phasefast._cli.formats import chunks, ogg, speakers
+from phasefast._cli.formats import chunks, speakers
 from phasefast._cli.formats.header import INCOMPLETE, FormatError, Header
 from phasefast._cli.formats.tags import Tags
-from phasefast._cli.formats.wrapping import read_at
 from phasefast._runtime.arrays import Array
 
 #: libsndfile's names for the tags that it writes, by FFmpeg's.
@@ -49,15 +48,12 @@ def decode(path: Path, encoding: Encoding) -> Iterator[Array]:
     # numpy scales integers several times as fast as libsndfile does.
     stored = "int16" if encoding.subtype == "PCM_16" else encoding.dtype
     order = np.argsort(_ogg_order(encoding)) if _ogg_order(encoding) else None
-    for link in _links(path) if encoding.container == "OGG" else [os.fsencode(path)]:
-        with _named_errors(), soundfile.SoundFile(link) as file:
-            if (file.samplerate, file.channels) != (encoding.rate, encoding.channels):
-                raise FormatError("it is files of different rates or channels, joined")
-            while len(frames := file.read(BLOCK, stored, always_2d=True)):
-                block = frames.T.astype(encoding.dtype, order="C")
-                if stored == "int16":
-                    block *= 2.0**-15
-                yield block if order is None else block[order]
+    with _named_errors(), soundfile.SoundFile(os.fsencode(path)) as file:
+        while len(frames := file.read(BLOCK, stored, always_2d=True)):
+            block = frames.T.astype(encoding.dtype, order="C")
+            if stored == "int16":
+                block *= 2.0**-15
+            yield block if order is None else block[order]
 
 
 def can_encode(encoding: Encoding) -> bool:
@@ -78,14 +74,6 @@ def encode(path: Path, encoding: Encoding, blocks: Iterable[Array], tags: Tags) 
                 setattr(file, _TAGS[name.lower()], text)
         for block in blocks:
             file.write(_interleaved(encoding.quantised(block[order] if order else block)))
-
-
-def _links(path: Path) -> Iterator[bytes | io.BytesIO]:
-    """libsndfile stops at the end of the first of several Ogg files that were joined."""
-    with path.open("rb") as file:
-        spans = ogg.links(file)
-        for start, stop in spans:
-            yield io.BytesIO(read_at(file, start, stop - start)) if spans[1:] else os.fsencode(path)
 
 
 def _ogg_order(encoding: Encoding) -> list[int]:

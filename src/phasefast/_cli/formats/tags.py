@@ -1,6 +1,6 @@
 """What a file says about its audio, in terms that are common to all families."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,9 @@ class Tags:
 
     def __bool__(self) -> bool:
         return bool(self.text or self.covers or self.chapters)
+
+    def with_text(self, more: dict[str, str]) -> Tags:
+        return replace(self, text=self.text | more)
 
     def missing_from(self, other: Tags) -> list[str]:
         """Names for what the other lacks, or has in another form."""

@@ -27,7 +27,7 @@ class Wrapping:
 
 
 def size_of(file: BinaryIO) -> int:
-    return os.fstat(file.fileno()).st_size
+    return file.seek(0, os.SEEK_END)
 
 
 def read_at(file: BinaryIO, start: int, size: int) -> bytes:
