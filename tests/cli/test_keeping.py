@@ -23,7 +23,8 @@ from commands import (
 )
 from matplotlib.image import imsave
 from mutagen import apev2, flac, id3, mp4
-from support import noise
+from scipy.signal import resample_poly
+from support import noise, voices
 
 SOUND = 0.1 * noise(2, 48000)
 TITLE = "Étude 声"
@@ -105,11 +106,17 @@ def test_tags_cover_and_chapters_go_into_another_format(tmp_path, cover, given, 
     found = probed(target)
     tags = found["format"].get("tags", {}) | found["streams"][0].get("tags", {})
     tags = {name.lower(): text for name, text in tags.items()}
+    if wanted == "wav":  # ffprobe passes over an ID3 tag that has an INFO chunk beside it
+        frames = mutagen.File(target)
+        tags |= {"composer": str(frames["TCOM"]), "tsrc": str(frames["TSRC"])}
     assert (tags["title"], tags["composer"]) == (TITLE, "Bach")
     chapters = [(float(each["start_time"]), each["tags"]["title"]) for each in found["chapters"]]
     assert chapters == [(0, "One"), (0.4, "Two")]
     assert ffmpeg("-i", target, "-an", "-c", "copy", "-f", "image2pipe", "-") == cover
-    assert ("GBAAA2600001" in tags.values()) != ("isrc" in said)
+    if wanted == "m4a":
+        assert "the tag isrc" in said
+    else:
+        assert tags["tsrc" if wanted in ("mp3", "wav", "aiff") else "isrc"] == "GBAAA2600001"
     if given in ("mp3", "wav"):
         assert "POPM" in said
         assert "all but the first value of the TPE1" in said
@@ -201,9 +208,10 @@ def surround(path, layout, channels):
     [
         *(("7.1", 8, "wav", wanted) for wanted in ("wav", "rf64", "w64", "flac", "ogg", "opus")),
         *(("5.1", 6, "wav", wanted) for wanted in ("flac", "ogg", "opus", "m4a")),
-        *(("5.1", 6, given, "wav") for given in ("flac", "ogg", "opus", "m4a", "aiff", "caf")),
-        *(("5.1", 6, same, same) for same in ("flac", "ogg", "opus", "m4a", "aiff", "caf")),
-        ("5.1(side)", 6, "flac", "wav"),
+        *(("5.1", 6, given, "wav") for given in ("flac", "ogg", "opus", "m4a")),
+        *(("5.1", 6, same, same) for same in ("flac", "ogg", "opus", "m4a")),
+        *(("5.1(side)", 6, given, "wav") for given in ("flac", "aiff", "caf")),
+        *(("5.1(side)", 6, same, same) for same in ("flac", "aiff", "caf")),
         ("2.1", 3, "wav", "flac"),
     ],
 )
@@ -249,6 +257,7 @@ def test_b_format_stays_b_format_or_is_refused(tmp_path):
     ],
 )
 def test_the_bit_rate_is_kept(tmp_path, ending, option, value):
-    source = encoded(tmp_path / f"a.{ending}", 0.1 * noise(2, 200_000), option, value)
+    music = resample_poly(voices(2, 4.0), 3, 1, axis=1) + 0.01 * noise(2, 192_000)
+    source = encoded(tmp_path / f"a.{ending}", music, option, value)
     run("rotate", source, target := tmp_path / f"b.{ending}", "--degrees", 30)
     assert target.stat().st_size == pytest.approx(source.stat().st_size, rel=0.15)

@@ -103,3 +103,20 @@ def test_a_bad_file_is_named_with_its_fault(tmp_path, old, new, message):
     line = refusal("listen-report", tmp_path)
     assert "a.json" in line
     assert message in line
+
+
+def test_a_folder_of_results_is_read_whole_or_what_is_skipped_is_named(tmp_path):
+    (tmp_path / "bob").mkdir()
+    for name in ("1.json", "3.JSON", "bob/4.json", "5.txt"):
+        (tmp_path / name).write_text(json.dumps(document([True], name)))
+    result = run("listen-report", tmp_path)
+    assert "3 listener(s)" in result.stdout
+    assert "5.txt" in result.stderr
+
+
+@pytest.mark.parametrize("tests", ["aa", "ab"])
+def test_pooling_the_results_of_different_tests_is_said(tmp_path, tests):
+    for number, test in enumerate(tests):
+        saved = document([True], str(number)) | {"test": test}
+        (tmp_path / f"{number}.json").write_text(json.dumps(saved))
+    assert ("2 different tests" in run("listen-report", tmp_path).stderr) == (tests == "ab")

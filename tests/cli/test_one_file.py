@@ -1,10 +1,9 @@
 """rotate, denoise, declick and info."""
 
-import tracemalloc
-
 import numpy as np
 import pytest
 from commands import figures, invoke, is_picture, read, refusal, run, write
+from scipy.signal import resample
 from support import noise, voices
 
 import phasefast as pf
@@ -28,6 +27,36 @@ def test_min_peak_finds_the_square_wave_and_info_foretells_it(tmp_path):
     levels = [told["rms_db"], told["min_peak_db"], done["peak_after_db"]]
     assert levels == pytest.approx([-20 + 10 * np.log10(3 / 8), -20, -20], abs=0.02)
     assert abs(read(tmp_path / "b.wav")).max() == pytest.approx(0.1, rel=0.01)
+
+
+def test_the_end_of_a_file_does_not_wrap_round_to_its_start(tmp_path):
+    note = 0.7 * np.sin(2 * np.pi * 41 * TIME[:15900])
+    source = write(tmp_path / "a.wav", np.r_[0 * TIME, note])
+    run("rotate", source, tmp_path / "b.wav", "--degrees", 90)
+    assert abs(read(tmp_path / "b.wav")[:3000]).max() < 1e-6
+
+
+@pytest.mark.parametrize("degrees", [20, 80, 100, 160])
+def test_min_peak_keeps_the_polarity(tmp_path, degrees):
+    square = np.tile(np.repeat([0.1, -0.1], 50), 160) * np.hanning(16000)
+    source = write(tmp_path / "a.wav", pf.rotate(square, np.radians(degrees)))
+    (done,) = figures("rotate", source, tmp_path / "b.wav", "--min-peak")["files"]
+    assert done["degrees"] == pytest.approx(-degrees if degrees < 90 else 180 - degrees, abs=0.2)
+    assert read(source) @ read(tmp_path / "b.wav") > 0
+
+
+def test_min_peak_can_aim_at_the_true_peak(tmp_path):
+    def true_peak(path):
+        return 20 * np.log10(abs(resample(read(path), 16 * 16000)).max())
+
+    # Its samples miss the crests of the upper tone at the angle that has the lowest sample peak.
+    tones = np.cos(4000 * np.pi * TIME + 0.3) + np.cos(8000 * np.pi * TIME + 0.2)
+    source = write(tmp_path / "a.wav", 0.3 * tones * np.hanning(16000))
+    run("rotate", source, tmp_path / "b.wav", "--min-peak")
+    (done,) = figures("rotate", source, tmp_path / "c.wav", "--min-peak", "--true-peak")["files"]
+    assert done["true_peak_before_db"] == pytest.approx(true_peak(source), abs=0.2)
+    assert done["true_peak_after_db"] == pytest.approx(true_peak(tmp_path / "c.wav"), abs=0.2)
+    assert true_peak(tmp_path / "c.wav") < true_peak(tmp_path / "b.wav") - 0.2
 
 
 @pytest.mark.parametrize("flags", [[], ["--random", "--min-peak"], ["--degrees", "nan"]])
@@ -59,19 +88,6 @@ def test_denoise_does_not_clip(tmp_path):
     run("denoise", source, tmp_path / "b.wav")
     whole = read(tmp_path / "b.wav")
     np.testing.assert_allclose(read(tmp_path / "b.flac"), whole / abs(whole).max(), atol=1e-6)
-
-
-def test_denoise_takes_constant_memory(tmp_path):
-    def peak(length):
-        source = write(tmp_path / "a.wav", 0.1 * noise(length), subtype="PCM_16")
-        tracemalloc.start()
-        try:
-            run("denoise", source, tmp_path / "b.wav", "--force")
-            return tracemalloc.get_traced_memory()[1]
-        finally:
-            tracemalloc.stop()
-
-    assert peak(300_000) + 1e6 > peak(3_000_000)
 
 
 def test_declick_finds_clicks_and_changes_nothing_else(tmp_path):

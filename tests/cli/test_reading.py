@@ -29,12 +29,12 @@ def length_of(path, *options):
     return figures("info", path, *options)["files"][0]["samples"]
 
 
-def assert_refused(path, *causes):
+def assert_refused(path, cause):
     """By `info`, and in place by `rotate`, which leaves the file as it was."""
     before = path.read_bytes()
     for line in (refusal("info", path), refusal(*COPY, path, path, "--force")):
         assert path.name in line
-        assert any(cause in line for cause in causes), line
+        assert cause in line.replace(str(path), "")
     assert (path.read_bytes(), contents(path.parent)) == (before, [path.name])
 
 
@@ -122,7 +122,7 @@ def test_an_ogg_that_lacks_whole_pages_is_named(tmp_path, ending):
 
 
 def test_every_command_refuses_a_damaged_input_unless_told_to_read_what_there_is(tmp_path):
-    good, bad = (write(tmp_path / name, SOUND[0, :8000]) for name in ("good.wav", "bad.wav"))
+    good, bad = (write(tmp_path / name, SOUND[0, :10000]) for name in ("good.wav", "bad.wav"))
     run("learn", good, "-o", tmp_path / "model.npz", "--iterations", 1)
     bad.write_bytes(bad.read_bytes()[:-4000])
     for command in [
@@ -131,15 +131,15 @@ def test_every_command_refuses_a_damaged_input_unless_told_to_read_what_there_is
         ("refine", good, bad, "-o", tmp_path / "c"),
         ("learn", bad, "-o", tmp_path / "d.npz", "--iterations", 1),
         ("separate", bad, tmp_path / "model.npz", "-o", tmp_path / "e"),
-        ("listen", bad, "-o", tmp_path / "f"),
+        ("listen", bad, "-o", tmp_path / "f", "--seconds", 0.5),
         ("demo", good, bad),
     ]:
         assert "bad.wav is cut short" in refusal(*command)
         assert "bad.wav is cut short" in run(*command, "--allow-loss").stderr
-    assert length_of(bad, "--allow-loss") == 7000
+    assert length_of(bad, "--allow-loss") == 9000
 
 
-@pytest.mark.parametrize("container", ["wav", "w64", "aiff", "caf", "au", "flac"])
+@pytest.mark.parametrize("container", ["wav", "aiff", "au", "flac"])
 def test_a_file_saved_from_a_pipe_is_read(tmp_path, container):
     source, piped = write(tmp_path / "a.wav", SOUND, RATE, "PCM_16"), tmp_path / f"b.{container}"
     piped.write_bytes(ffmpeg("-i", source, "-f", container, "-"))

@@ -39,7 +39,7 @@ def with_room_for(size, *arguments):
 def test_the_original_survives_a_disk_that_fills_at_any_point(tmp_path, ending, has_tags):
     tags = ["-metadata", "title=Take"] if has_tags else ["-fflags", "bitexact"]
     path = encoded(tmp_path / f"a.{ending}", SOUND, *tags)
-    original, command = path.read_bytes(), (*COPY, path, path, "--force")
+    original, command = path.read_bytes(), (*COPY, path, path, "--force", "--allow-loss")
     run(*command)
     size = path.stat().st_size
     path.write_bytes(original)
@@ -70,12 +70,11 @@ def test_a_short_result_is_written_in_every_format(tmp_path, ending, length):
     assert read(tmp_path / "c.wav").shape == (2, length)
 
 
-@pytest.mark.parametrize("ending", ENDINGS[1:])
-def test_a_result_that_would_clip_from_its_start_is_written_in_every_format(tmp_path, ending):
+@pytest.mark.parametrize("ending", ["flac", "mp3", "ogg", "opus", "m4a"])
+def test_a_result_that_would_clip_from_its_start_is_turned_down(tmp_path, ending):
     source = write(tmp_path / "a.wav", 20 * SOUND, 48000)
-    if ending not in ("aiff", "au", "caf", "w64"):  # which hold floats
-        assert "would clip" in run(*COPY, source, tmp_path / f"b.{ending}").stderr
-        assert decoded(tmp_path / f"b.{ending}")[:, :12000].shape == SOUND.shape
+    assert "would clip" in run(*COPY, source, tmp_path / f"b.{ending}").stderr
+    assert decoded(tmp_path / f"b.{ending}")[:, :12000].shape == SOUND.shape
 
 
 @each_command

@@ -55,6 +55,11 @@ class Encoding:
         return int(bits.lstrip("SU")) if kind in ("ALAC", "PCM") and bits[-1].isdigit() else 0
 
     @property
+    def width(self) -> int:
+        """The bits that a sample takes, at most, unless it is lossy."""
+        return self.bits or {"DOUBLE": 64, "FLOAT": 32}.get(self.subtype, 8)
+
+    @property
     def dtype(self) -> str:
         """The narrowest type that holds every sample exactly."""
         return "float64" if self.subtype == "DOUBLE" or self.bits > 24 else "float32"
@@ -99,8 +104,7 @@ class Encoding:
 
     def with_room(self, length: int, other_bytes: int, target: Path) -> Encoding:
         """RF64 for a WAV file that would be over 4 GiB."""
-        bits = self.bits or {"DOUBLE": 64, "FLOAT": 32}.get(self.subtype, 8)
-        size = length * self.channels * bits // 8 + other_bytes
+        size = length * self.channels * self.width // 8 + other_bytes
         if self.container not in _LARGER or size <= _LARGEST:
             return self
         if (larger := _LARGER[self.container]) and _holds(larger, self.subtype):

@@ -17,9 +17,6 @@ from phasefast._cli.formats.wrapping import Wrapping
 from phasefast._cli.terminal import progress_of_samples
 from phasefast._runtime.arrays import Array
 
-#: Encoders differ on whether the stated length of a lossy file counts its padding.
-_PADDING_SECONDS = 0.15
-
 
 @dataclass(frozen=True)
 class Source:
@@ -61,8 +58,7 @@ class Source:
                     )
                 count += block.shape[1]
                 yield block
-        padding = _PADDING_SECONDS * rate if libraries.is_padded(self.encoding) else 0
-        if self.header.is_stated and count < stated - padding:
+        if self.header.is_stated and count < stated - libraries.padding(self.encoding):
             self._damaged(
                 f"is cut short or damaged: it has {count} of its {stated} samples "
                 f"({count / rate:.1f} of {stated / rate:.1f} s)"

@@ -17,7 +17,6 @@ from phasefast._cli.formats.families import FAMILIES, translated, wrapping_of
 from phasefast._cli.formats.header import INCOMPLETE, FormatError, Header
 from phasefast._cli.formats.tags import Tags
 from phasefast._cli.formats.wrapping import Wrapping
-from phasefast._cli.terminal import warn
 from phasefast._runtime.arrays import Array
 
 
@@ -26,6 +25,7 @@ class Result:
     path: Path
     encoding: Encoding
     origin: Source | None = None  #: the file whose tags and the like it takes
+    is_float_asked: bool = False
 
     @staticmethod
     def of(origin: Source, path: Path, as_float: bool) -> Result:
@@ -49,9 +49,7 @@ class Result:
                 f"{path} cannot hold {encoding.channels} channel(s){named} at {encoding.rate} Hz; "
                 "use .wav"
             )
-        if encoding.subtype != given.subtype and not as_float:
-            warn(f"{path} will hold {encoding.subtype} samples, not {given.subtype}")
-        return Result(path, encoding, origin)
+        return Result(path, encoding, origin, as_float)
 
     def with_room(self, length: int) -> Result:
         others = sum(len(block.data) for block in self._wrapping.blocks)
@@ -85,7 +83,7 @@ class Result:
         count = libraries.count(written, header, _incomplete)
         if not 0 <= count - length <= self.encoding.padding:
             raise FormatError(f"it reads back as {count} samples, not {length}")
-        if not self.origin:
+        if not (origin := self.origin):
             return
         wanted, found = self.encoding.speakers, header.encoding.speakers
         if wanted != found and not layouts.are_plain(wanted):
@@ -94,22 +92,23 @@ class Result:
                 f"and would have {layouts.describe(found)}",
                 "writes it so",
             )
-        lacks = self._lacking(self.origin, written)
-        if not (self.path.exists() and self.path.samefile(self.origin.path)):
-            if lacks:
-                losses.mention(f"{self.path} lacks, of {self.origin.path}: {', '.join(lacks)}")
-            return
-        given = self.origin.encoding
-        if not given.is_lossy and (self.encoding.is_lossy or 0 < self.encoding.bits < given.bits):
-            lacks.append(f"its {given.subtype} samples")
-        if (
-            self.origin.header.is_stated
-            and not given.is_lossy
-            and length < self.origin.header.length
-        ):
-            lacks.append(f"its last {self.origin.header.length - length} samples")
-        if lacks:
-            losses.refuse(f"replacing {self.path} loses {', '.join(lacks)}", "replaces it")
+        lacks = self._lacking(origin, written)
+        if self.path.exists() and self.path.samefile(origin.path):
+            if lacks := [*lacks, *self._audio_lacking(origin, length)]:
+                losses.refuse(f"replacing {self.path} loses {', '.join(lacks)}", "replaces it")
+        elif lacks:
+            losses.mention(f"{self.path} lacks these of {origin.path}: {', '.join(lacks)}")
+        own, given = self.encoding.subtype, origin.encoding.subtype
+        if own != given and not self.is_float_asked:
+            losses.mention(f"{self.path} holds {own} samples, not {given}")
+
+    def _audio_lacking(self, origin: Source, length: int) -> Iterator[str]:
+        given, header = origin.encoding, origin.header
+        own_bits = self.encoding.bits
+        if not given.is_lossy and (self.encoding.is_lossy or 0 < own_bits < given.width):
+            yield f"its {given.subtype} samples"
+        if header.is_stated and length < header.length - libraries.padding(given):
+            yield f"its last {header.length - length} samples"
 
     def _header_of(self, written: Path) -> Header:
         try:

@@ -171,6 +171,8 @@ def _chunks(file: BinaryIO, dialect: _Dialect) -> Iterator[_Chunk]:
     while len(header := read_at(file, position, dialect.header)) == dialect.header:
         name, start = header[: dialect.name_bytes], position + dialect.header
         size = int.from_bytes(header[dialect.name_bytes :], dialect.order) - dialect.counted
+        if name[:4] in _DIALECTS:  # another file starts here
+            return
         if name == b"ds64":
             large_size = int.from_bytes(read_at(file, start + 8, 8), "little")
         if name[:4] in _AUDIO:

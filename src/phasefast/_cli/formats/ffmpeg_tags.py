@@ -1,6 +1,8 @@
 """Tags, covers and chapters, from and to FFmpeg, which knows each family's names for them."""
 
 import io
+import re
+from dataclasses import replace
 from fractions import Fraction
 
 import av
@@ -16,6 +18,8 @@ _OF_THE_ENCODING = (
 )
 #: PyAV escapes the bytes that are not UTF-8, which WAV, AIFF and ID3v1 have as Latin-1.
 _LATIN_1 = {0xDC00 + byte: byte for byte in range(0x80, 0x100)}
+#: ID3 gives these a language, which FFmpeg adds to their names.
+_LANGUAGE = re.compile(r"^(comment|lyrics)-\w{3}$")
 #: The pictures that every family can hold.
 _PICTURES = ("mjpeg", "png")
 _BIT_EXACT = {"fflags": "bitexact"}  # or FFmpeg signs the tags, though it encodes nothing
@@ -32,6 +36,9 @@ def tags_in(container: InputContainer, audio: Stream) -> Tags:
         for name, value in (audio.metadata | container.metadata).items()
         if value and name.lower() not in _OF_THE_ENCODING and (name, value) != ("language", "und")
     }
+    for name in list(text):
+        if (common := "isrc" if name == "TSRC" else _LANGUAGE.sub(r"\1", name)) not in text:
+            text[common] = text.pop(name)
     chapters = tuple(
         Chapter(
             float(chapter["start"] * chapter["time_base"]),
@@ -88,7 +95,8 @@ def id3_tag(tags: Tags) -> bytes:
     options = {**_BIT_EXACT, "write_xing": "0"}
     with av.open(file := io.BytesIO(), "w", "mp3", container_options=options) as mp3:
         mp3.add_mux_stream("mp3", 44100)
-        add_tags(mp3, tags)
+        text = {"TSRC" if name.lower() == "isrc" else name: tags.text[name] for name in tags.text}
+        add_tags(mp3, replace(tags, text=text))
     return file.getvalue()
 
 

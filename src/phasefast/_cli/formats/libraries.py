@@ -63,9 +63,9 @@ def count(path: Path, found: Header, on_damage: Callable[[str], None]) -> int:
     return sum(block.shape[1] for block in decode(path, found.encoding, on_damage))
 
 
-def is_padded(encoding: Encoding) -> bool:
-    """Whether the length that a file states may count samples that are not audio."""
-    return encoding.is_lossy and _ffmpeg_decodes(encoding)
+def padding(encoding: Encoding) -> float:
+    """The most samples of a stated length that are no audio. Encoders differ on counting them."""
+    return 0.15 * encoding.rate if encoding.is_lossy and _ffmpeg_decodes(encoding) else 0
 
 
 def tags(path: Path, container: str) -> Tags:

@@ -37,7 +37,7 @@ _MALFORMED = 3
 
 
 def header(path: Path) -> Header:
-    with _named_errors(), soundfile.SoundFile(os.fsencode(path)) as file, path.open("rb") as raw:
+    with _opened(path) as file, path.open("rb") as raw:
         if file.subtype == "PCM_24" and chunks.has_two_sample_sizes(raw):
             raise FormatError("its header gives two different sizes for a sample")
         encoding = Encoding(file.samplerate, file.channels, file.format, file.subtype)
@@ -48,7 +48,7 @@ def decode(path: Path, encoding: Encoding) -> Iterator[Array]:
     # numpy scales integers several times as fast as libsndfile does.
     stored = "int16" if encoding.subtype == "PCM_16" else encoding.dtype
     order = np.argsort(_ogg_order(encoding)) if _ogg_order(encoding) else None
-    with _named_errors(), soundfile.SoundFile(os.fsencode(path)) as file:
+    with _opened(path) as file:
         while len(frames := file.read(BLOCK, stored, always_2d=True)):
             block = frames.T.astype(encoding.dtype, order="C")
             if stored == "int16":
@@ -131,12 +131,15 @@ def _vorbis_level(encoding: Encoding) -> float:
 
 
 @contextmanager
-def _named_errors() -> Iterator[None]:
+def _opened(path: Path) -> Iterator[soundfile.SoundFile]:
     try:
-        yield
+        with soundfile.SoundFile(os.fsencode(path)) as file:
+            yield file
     except soundfile.LibsndfileError as error:
+        with path.open("rb") as raw:
+            fault = chunks.read(raw).fault  # which says more than libsndfile does
         cause = "it is cut short or damaged" if error.code == _MALFORMED else error.error_string
-        raise FormatError(cause) from None
+        raise FormatError(f"it {fault}" if fault else cause) from None
 
 
 @contextmanager
