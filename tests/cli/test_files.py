@@ -109,12 +109,15 @@ def test_unreadable_files_are_named_with_the_cause(tmp_path):
     (tmp_path / "a.wav").write_bytes(struct.pack("<4sI8sIHHIIHH4sI", *header) + bytes(range(16)))
     (tmp_path / "b.aiff").write_text("not audio")
     (tmp_path / "c.m4a").write_text("not audio")
+    header = b"RIFF", 52, b"WAVEfmt ", 16, 1, 1, 48000, 384000, 8, 64, b"data", 16
+    (tmp_path / "f.wav").write_bytes(struct.pack("<4sI8sIHHIIHH4sI", *header) + bytes(16))
     causes = {
         "a.wav": "two different sizes",
         "b.aiff": "not recognised",
         "c.m4a": "no audio file",
         "d.wav": "No such file",
         "e.raw": "raw file",
+        "f.wav": "over 32 bits",
     }
     for name, cause in causes.items():
         line = refusal("info", tmp_path / name)

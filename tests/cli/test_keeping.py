@@ -141,6 +141,22 @@ def test_an_input_is_replaced_by_less_only_when_that_is_allowed(tmp_path, name):
     assert name[-3:] in run(*COPY, path, path, "--force", "--allow-loss").stderr
 
 
+def test_a_phones_recording_keeps_its_date(tmp_path):
+    date = "2026-05-04T03:02:01.000000Z"
+    path = encoded(tmp_path / "a.m4a", SOUND, "-metadata", f"creation_time={date}")
+    assert run("denoise", path, path, "--force").stderr == ""
+    assert probed(path)["format"]["tags"]["creation_time"] == date
+
+
+def test_id3_tags_around_a_flac_file_are_kept(tmp_path):
+    path, tag = encoded(tmp_path / "a.flac", SOUND), id3.ID3()
+    tag.add(id3.TIT2(text="Take"))
+    tag.save(path, v1=2)
+    run(*COPY, path, path, "--force")
+    assert id3.ID3(path, load_v1=False)["TIT2"] == "Take"
+    assert path.read_bytes()[-128:].startswith(b"TAGTake")
+
+
 def test_a_video_is_not_replaced_by_its_sound(tmp_path):
     path = encoded(tmp_path / "a.mp4", SOUND, "-f", "lavfi", "-i", "color=s=16x16:d=1")
     assert "the video stream" in refusal(*COPY, path, path, "--force")
@@ -227,6 +243,17 @@ def test_each_channel_keeps_its_speaker(tmp_path, layout, channels, given, wante
 def test_speakers_that_a_format_cannot_name_are_refused(tmp_path, ending):
     source = surround(tmp_path / "a.wav", "FL+FR+LFE+TC", 4)
     assert "FL FR LFE TC" in refusal(*COPY, source, tmp_path / f"b.{ending}")
+
+
+def test_unnamed_channels_stay_unnamed_or_their_new_speakers_are_named(tmp_path):
+    tones = 0.3 * np.sin(np.outer(np.arange(1, 7), np.arange(48000) * np.pi / 24))
+    source = write(tmp_path / "a.wav", tones, 48000)
+    run(*COPY, source, target := tmp_path / "b.opus")
+    assert run(*COPY, target, target, "--force").stderr == ""
+    assert "channel_layout" not in probed(target)["streams"][0]
+    hertz = abs(np.fft.rfft(decoded(target, 6), 48000)).argmax(1)
+    np.testing.assert_array_equal(hertz, 1000 * np.arange(1, 7))
+    assert "FL FR FC LFE BL BR" in run(*COPY, source, tmp_path / "b.ogg").stderr
 
 
 def test_b_format_stays_b_format_or_is_refused(tmp_path):

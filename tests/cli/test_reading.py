@@ -147,12 +147,13 @@ def test_a_file_saved_from_a_pipe_is_read(tmp_path, container):
     np.testing.assert_array_equal(read(tmp_path / "c.wav"), read(source))
 
 
-def test_a_recording_whose_header_was_never_finished_is_not_cut(tmp_path):
+@pytest.mark.parametrize(("size", "cause"), [(4000, "header leaves out"), (0, "cut off")])
+def test_a_recording_whose_header_was_never_finished_is_not_cut(tmp_path, size, cause):
     path = write(tmp_path / "a.wav", SOUND, RATE, "PCM_16")
     data = bytearray(path.read_bytes())
-    struct.pack_into("<I", data, data.index(b"data") + 4, 4000)
+    struct.pack_into("<I", data, data.index(b"data") + 4, size)
     path.write_bytes(data)
-    assert_refused(path, "header leaves out")
+    assert_refused(path, cause)
 
 
 def test_a_name_is_never_taken_for_a_fault_or_an_address(tmp_path, monkeypatch):

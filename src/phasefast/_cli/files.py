@@ -17,6 +17,9 @@ from phasefast._cli.formats.wrapping import Wrapping
 from phasefast._cli.terminal import progress_of_samples
 from phasefast._runtime.arrays import Array
 
+#: The bytes that the header and the tags of a file with no audio may well take.
+_LARGEST_EMPTY = 1 << 16
+
 
 @dataclass(frozen=True)
 class Source:
@@ -64,7 +67,11 @@ class Source:
                 f"({count / rate:.1f} of {stated / rate:.1f} s)"
             )
         if not count:
-            raise click.ClickException(f"{self.path} holds no samples")
+            size = self.path.stat().st_size
+            hint = f", though it has {size} bytes; was its recording cut off?"
+            raise click.ClickException(
+                f"{self.path} holds no samples{hint if size > _LARGEST_EMPTY else ''}"
+            )
 
     def _damaged(self, fault: str) -> None:
         losses.refuse(f"{self.path} {fault}", "reads what there is")

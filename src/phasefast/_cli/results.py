@@ -92,6 +92,10 @@ class Result:
                 f"and would have {layouts.describe(found)}",
                 "writes it so",
             )
+        if not wanted and not layouts.are_plain(found):
+            losses.mention(
+                f"{origin.path} names no speakers, and {self.path} has {layouts.describe(found)}"
+            )
         lacks = self._lacking(origin, written)
         if self.path.exists() and self.path.samefile(origin.path):
             if lacks := [*lacks, *self._audio_lacking(origin, length)]:

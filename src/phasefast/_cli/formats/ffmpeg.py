@@ -206,7 +206,8 @@ def _created(
     bit_rate = encoding.bit_rate or _BIT_RATE * encoding.channels
     layout, options, muxing = encoding.speakers, {}, {}
     if codec == "libopus":
-        layout = speakers.in_order(speakers.OGG.get(encoding.channels, ()))
+        if layout or encoding.channels <= 2:  # others stay unnamed, and none is filtered as LFE
+            layout = speakers.in_order(speakers.OGG.get(encoding.channels, ()))
         bit_rate = min(max(bit_rate, 6000), 256_000 * encoding.channels)
         options = {"vbr": "constrained", "mapping_family": "-1" if layout else "255"}
     else:

@@ -33,7 +33,11 @@ _VORBIS_QUALITIES = 40
 #: For each version: its lowest sample rate, the samples in a frame, and libsndfile's range in kb/s.
 _MPEG_VERSIONS = ((32000, 1152, 32, 320), (16000, 576, 8, 160), (0, 576, 8, 64))
 _LAME_TAG_BYTES = 192
-_MALFORMED = 3
+#: By libsndfile's codes, where its own words say little.
+_CAUSES = {
+    3: "it is cut short or damaged",
+    18: "its samples are of a kind that cannot be read, such as integers of over 32 bits",
+}
 
 
 def header(path: Path) -> Header:
@@ -138,7 +142,7 @@ def _opened(path: Path) -> Iterator[soundfile.SoundFile]:
     except soundfile.LibsndfileError as error:
         with path.open("rb") as raw:
             fault = chunks.read(raw).fault  # which says more than libsndfile does
-        cause = "it is cut short or damaged" if error.code == _MALFORMED else error.error_string
+        cause = _CAUSES.get(error.code, error.error_string)
         raise FormatError(f"it {fault}" if fault else cause) from None
 
 
