@@ -45,8 +45,7 @@ class MisiWorker {
   }
 
   void read(Index row, Index t, Spectrum<T> mixture) noexcept {
-    read_frame(problem_, row, t, mixture, frame_);
-    frame_.amplify(verdict(row).gains);
+    read_frame(problem_, row, t, mixture, frame_, verdict(row).gains.data());
   }
 
   void read_sources(Index row, Index t, SpectrumSpan<T> spectra) noexcept {
@@ -105,10 +104,10 @@ void iterate_sources(Job& job, const Separation<T>& problem,
 /// The verdict on each row, from a sample of its frames.
 template <class T>
 std::vector<Verdict<T>> appraise(Job& job, const Separation<T>& problem) {
-  // One run of frames in four, but from 8 to 128 runs if there are as many.
+  // One run of frames in four, but from 2 to 128 runs if there are as many.
   constexpr Index run = 4;
   const Index runs = ceil_div(problem.frames, run);
-  const Index step = std::max({std::min<Index>(runs / 8, 4), ceil_div(runs, Index{128}), Index{1}});
+  const Index step = std::max({std::min<Index>(runs / 2, 4), ceil_div(runs, Index{128}), Index{1}});
 
   std::vector<Verdict<T>> verdicts(problem.rows, Verdict<T>(problem.sources()));
   const double frames = double(problem.rows) * double(problem.frames) / double(step);

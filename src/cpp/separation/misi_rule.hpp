@@ -31,7 +31,8 @@ class MisiRule {
       : classic_(classic),
         live_(live),
         reached_(sources, bins),
-        own_(classic ? 0 : sources, bins) {}
+        own_(classic ? 0 : sources, bins),
+        parts_(sources) {}
 
   /// How far each estimate is extrapolated past the one before. With the overshoot, iterations are
   /// stable while (overshoot - 1) (1 + 2 momentum) < 1.
@@ -187,11 +188,14 @@ class MisiRule {
   /// more likely their phases' error than a residual: much where they overlap, and in a live signal
   /// a little anywhere.
   void draw_to_mixture(const MixtureFrame<T>& frame, const T* boosts, SpectrumSpan<T> sources,
-                       V scale) const noexcept {
+                       V scale) noexcept {
+    if (frame.given() == 1 && !live_) return;
+    T* parts = parts_.data();
+    for (Index j = 0; j < frame.given(); ++j) parts[j] = 1 / (T(frame.given()) * boosts[j]);
     const Index bins = frame.bins(), stride = frame.stride();
     const Spectrum<T> mixture = frame.mixture();
     const T* magnitudes = frame.magnitudes(0);
-    const auto run = [=, most = V(live_ ? anchor : 0)](auto given) PF_LAMBDA {
+    const auto run = [=, live = live_](auto given) PF_LAMBDA {
       const auto left = [=](Index k) PF_LAMBDA {  // at the mixture's level
         Complex<V> rest = load(mixture + k);
         for_each_source(
@@ -210,19 +214,19 @@ class MisiRule {
           total += target;
         });
         const Complex<V> error = left(k);
-        V share = most * power / max(power + rest_weight * norm(error * scale), V(least));
+        V share(T{0});
+        if (live) share = anchor * power / max(power + rest_weight * norm(error * scale), V(least));
         if (given > 1) share = max(share, cross_terms / (cross_terms + mean));
         Complex<V> rest = load(sources[given] + k);
         for_each_source(given, [&](Index j) PF_LAMBDA {
-          const Complex<V> taken = error * (share * (1 / (T(given) * boosts[j])));
+          const Complex<V> taken = error * (share * parts[j]);
           store(sources[j] + k, load(sources[j] + k) + taken);
           rest = rest - taken;
         });
         store(sources[given] + k, rest);
       }
     };
-    if (frame.given() > 1) return run(frame.given());
-    if (live_) run(constant<1>);
+    frame.given() == 1 ? run(constant<1>) : run(frame.given());
   }
 
   /// Near 1, unless the sources have come much nearer to their targets than they have moved from
@@ -286,6 +290,7 @@ class MisiRule {
   bool classic_, live_;
   Rows<T> reached_;
   Spectra<T> own_;
+  Buffer<T> parts_;
 };
 
 /// The waveforms sum to the mixture's and the STFT is linear, so the last source needs no

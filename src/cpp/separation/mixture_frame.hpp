@@ -43,17 +43,17 @@ class MixtureFrame {
   bool has_estimates() const noexcept { return has_estimates_; }
   Spectrum<T> estimate(Index j) const noexcept { return spectra_[j]; }
 
-  void set_source(Index j, const T* magnitudes) noexcept {
+  void set_source(Index j, const T* magnitudes, T gain = 1) noexcept {
     has_estimates_ = false;
     T* to = magnitudes_[j];
-    for_each_vector<T>(bins_,
-                       [&](Index k, Index n) PF_LAMBDA { store(to + k, load(magnitudes + k, n)); });
+    for_each_vector<T>(
+        bins_, [&](Index k, Index n) PF_LAMBDA { store(to + k, load(magnitudes + k, n) * gain); });
   }
 
-  void set_source(Index j, const std::complex<T>* estimate) noexcept {
+  void set_source(Index j, const std::complex<T>* estimate, T gain = 1) noexcept {
     has_estimates_ = true;
     for_each_vector<T>(bins_, [&](Index k, Index n) PF_LAMBDA {
-      const Complex<V> z = load(estimate + k, n);
+      const Complex<V> z = load(estimate + k, n) * V(gain);
       store(spectra_[j] + k, z);
       store(magnitudes_[j] + k, magnitude_of(z));
     });

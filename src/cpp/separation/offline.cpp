@@ -52,15 +52,19 @@ class Feeder {
 
 template <class T>
 void read_frame(const Separation<T>& problem, Index row, Index t, Spectrum<T> analysed,
-                MixtureFrame<T>& frame) noexcept {
+                MixtureFrame<T>& frame, const T* gains) noexcept {
   if (problem.stft) {
     copy(problem.stft->frame_in_turn(row, t), frame.bins(), frame.mixture());
   } else {
     copy(analysed, frame.bins(), frame.mixture());
   }
-  Index j = 0;
-  for (const auto& source : problem.magnitudes) frame.set_source(j++, source.frame_in_turn(row, t));
-  for (const auto& source : problem.estimates) frame.set_source(j++, source.frame_in_turn(row, t));
+  const auto read = [&](const auto& sources) {
+    for (Index j = 0; j < std::ssize(sources); ++j) {
+      frame.set_source(j, sources[j].frame_in_turn(row, t), gains ? gains[j] : T{1});
+    }
+  };
+  read(problem.magnitudes);
+  read(problem.estimates);
   frame.complete();
 }
 
@@ -117,8 +121,8 @@ void separate_frame_by_frame(
 }
 
 #define PF_INSTANTIATE(T)                                                                          \
-  template void read_frame(const Separation<T>&, Index, Index, Spectrum<T>,                        \
-                           MixtureFrame<T>&) noexcept;                                             \
+  template void read_frame(const Separation<T>&, Index, Index, Spectrum<T>, MixtureFrame<T>&,      \
+                           const T*) noexcept;                                                     \
   template void write_sources(Job&, const Separation<T>&, Sweep<T>,                                \
                               const std::function<FrameRule<T>()>&, bool);                         \
   template Signals<const T> mixture_waveforms(Job&, const Separation<T>&, Buffer<T>&);             \

@@ -14,9 +14,10 @@ MixtureFrame<T> make_frame(const Separation<T>& problem) {
 }
 
 /// Fills `frame`. `analysed` is the mixture's spectrum; it is not read if the mixture is an STFT.
+/// The given sources are multiplied by their `gains`, if there are any.
 template <class T>
 void read_frame(const Separation<T>& problem, Index row, Index t, Spectrum<T> analysed,
-                MixtureFrame<T>& frame) noexcept;
+                MixtureFrame<T>& frame, const T* gains = nullptr) noexcept;
 
 /// Reads frames outside a sweep. They are analysed a `batch` at a time, so a run of frames must be
 /// read in order and start at a multiple of that.

@@ -21,7 +21,7 @@ def check_scale(plan: SeparationPlan, frames: int, framing: Framing, residual: b
     """`frames` counts those of every channel."""
     if (
         frames * framing.bins >= _LEAST_VALUES
-        and _fault(plan.scale_sums(min(frames // 32 + 1, _FEW)), framing, residual)
+        and _fault(plan.scale_sums(min(frames // 64 + 1, _FEW)), framing, residual)
         and (fault := _fault(plan.scale_sums(_MANY), framing, residual))
     ):
         raise ValueError(fault)

@@ -44,9 +44,9 @@ def appraise(X: Array, given: Array, residual: bool) -> Verdict:
 
 
 def sampled_frames(frames: int) -> list[int]:
-    """One run of frames in four, but from 8 to 128 runs if there are as many."""
+    """One run of frames in four, but from 2 to 128 runs if there are as many."""
     runs = -(-frames // RUN)
-    step = max(min(runs // 8, 4), -(-runs // 128), 1)
+    step = max(min(runs // 2, 4), -(-runs // 128), 1)
     return [t for t in range(frames) if t // RUN % step == 0]
 
 
