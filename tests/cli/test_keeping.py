@@ -157,8 +157,12 @@ def test_id3_tags_around_a_flac_file_are_kept(tmp_path):
     assert path.read_bytes()[-128:].startswith(b"TAGTake")
 
 
-def test_a_video_is_not_replaced_by_its_sound(tmp_path):
-    path = encoded(tmp_path / "a.mp4", SOUND, "-f", "lavfi", "-i", "color=s=16x16:d=1")
+@pytest.mark.parametrize("ending", ["mp4", "ogg"])
+def test_a_video_is_read_but_not_replaced_by_its_sound(tmp_path, ending):
+    video = "-f", "lavfi", "-i", "color=s=16x16:d=1", "-map", 0, "-map", 1
+    path = encoded(tmp_path / f"a.{ending}", SOUND, *video, "-metadata", "title=Take")
+    assert "the video stream" in run(*COPY, path, tmp_path / f"b.{ending}").stderr
+    assert "Take" in mutagen.File(tmp_path / f"b.{ending}").pprint()
     assert "the video stream" in refusal(*COPY, path, path, "--force")
 
 

@@ -84,7 +84,7 @@ def test_the_true_peak_is_not_hidden_between_the_samples():
 @pytest.mark.parametrize("offset", [0, 0.1])
 def test_the_true_peak_of_more_loud_samples_than_are_kept(offset):
     t = np.arange(150_000)
-    x = np.tanh(3 * np.sin(0.0501 * t + np.sin(t / 9000))) + [[offset], [-offset]]
+    x = np.tanh(3 * np.sin(0.0501 * t + np.sin(t / 9000))) + np.array([[offset], [-offset]])
     x = pf.rotate(x * np.minimum(1, np.minimum(t, t[::-1]) / 2000), 1.0)
     ours, theirs = (
         abs(between_samples(pf.rotate(x, library.min_peak_angle(x, true_peak=True)))).max()

@@ -74,7 +74,8 @@ def read(file: BinaryIO) -> Wrapping:
     dialect = _DIALECTS.get(read_at(file, 0, 4))
     if not dialect:  # an ID3 tag comes first, which libsndfile passes over
         return Wrapping(stray=("what comes before its header",))
-    blocks, peculiar, trails, end = [], [], False, 0
+    peculiar: list[str] = []
+    blocks, trails, end = [], False, 0
     for chunk in _chunks(file, dialect):
         end = chunk.start + chunk.size
         if chunk.kind in _AUDIO:

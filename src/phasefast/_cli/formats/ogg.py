@@ -41,20 +41,21 @@ class _Page:
 
 def read(file: BinaryIO) -> Wrapping:
     """Both libraries pass over a bad page, and libsndfile stops where a second file is joined."""
-    last, end, fault = None, 0, ""
+    own: _Page | None = None  # the latest of the first stream, which is the one that is read
+    end, fault = 0, ""
     for page in _pages(file):
-        encoded = page.encoded()
+        encoded, is_own = page.encoded(), not own or page.serial == own.serial
         # A recording of a broadcast goes from the headers to wherever the broadcast had got to.
-        skips = last and last.granule > 0 and page.number != last.number + 1
-        if last and (page.flags & _BEGINS or page.serial != last.serial):
-            fault = "is several streams, or files joined, of which only the first can be read"
+        skips = own and is_own and own.granule > 0 and page.number != own.number + 1
+        if own and own.number and page.flags & _BEGINS:
+            fault = "is files joined, of which only the first can be read"
         elif skips or encoded != read_at(file, end, len(encoded)):
             fault = f"is damaged at byte {end}"
         if fault:
             break
-        last, end = page, end + len(encoded)
+        own, end = page if is_own else own, end + len(encoded)
     rest, doubt = size_of(file) - end, ""
-    if not fault and not (last and last.flags & _ENDS):
+    if not fault and not (own and own.flags & _ENDS):
         if rest:
             fault = f"is cut short, or damaged, at byte {end}"
         else:  # some phones' recorders write no such mark
@@ -63,7 +64,7 @@ def read(file: BinaryIO) -> Wrapping:
         fault = f"is damaged, or is two files joined, at byte {end}"
     stray = (f"the {rest} bytes after its last page",) if rest and not fault else ()
 
-    packets = _headers(_pages(file))
+    packets = _headers(page for page in _pages(file) if own and page.serial == own.serial)
     if len(packets) < 2:  # another codec, whose tags FFmpeg reads
         return Wrapping(stray=stray, fault=fault, doubt=doubt)
     prefix, suffix, _ = _CODECS[packets[0][:7]]

@@ -36,7 +36,7 @@ _LAME_TAG_BYTES = 192
 #: By libsndfile's codes, where its own words say little.
 _CAUSES = {
     3: "it is cut short or damaged",
-    18: "its samples are of a kind that cannot be read, such as integers of over 32 bits",
+    18: "its data are of an unknown kind, such as integers of over 32 bits, or Ogg video",
 }
 
 
