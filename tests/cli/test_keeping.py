@@ -280,11 +280,11 @@ def test_b_format_stays_b_format_or_is_refused(tmp_path):
         ("mp3", "-b:a", "320k"),
         ("mp3", "-b:a", "64k"),
         ("mp3", "-q:a", 2),
-        ("opus", "-b:a", "192k"),
+        ("opus", "-b:a", "128k"),
         ("opus", "-b:a", "32k"),
         ("ogg", "-q:a", 8),
         ("ogg", "-q:a", 1),
-        ("m4a", "-b:a", "192k"),
+        ("m4a", "-b:a", "96k"),
     ],
 )
 def test_the_bit_rate_is_kept(tmp_path, ending, option, value):

@@ -78,15 +78,16 @@ def test_a_result_that_would_clip_from_its_start_is_turned_down(tmp_path, ending
 
 
 @each_command
-def test_the_mode_and_a_symlink_are_kept(tmp_path, command):
+@pytest.mark.parametrize("mode", [0o600, 0o660], ids=oct)
+def test_the_mode_and_a_symlink_are_kept(tmp_path, command, mode):
     real, link = write(tmp_path / "vault/a.wav", SOUND), tmp_path / "link.wav"
-    real.chmod(0o600)
+    real.chmod(mode)
     link.symlink_to(real)
     before = real.stat().st_ino
     run(*command, link, link, "--force")
     assert link.readlink() == real
     assert real.stat().st_ino != before
-    assert stat.S_IMODE(real.stat().st_mode) == 0o600
+    assert stat.S_IMODE(real.stat().st_mode) == mode
 
 
 def test_a_new_file_has_the_usual_mode(tmp_path):
