@@ -63,6 +63,14 @@ def test_an_estimators_gain_and_errors_pass(gain, level):
     assert relative_error(sources.sum(0), level * x) < 1e-5
 
 
+def test_a_loud_estimate_whose_roots_fit_only_roughly_is_not_taken_for_powers():
+    """It holds the few loud bins of a mixture, and a trace of the rest."""
+    X = np.full((257, 40), 0.3 + 0j)
+    X[:4] = 1
+    V = np.where(X == 1, 4, 0.04)
+    assert relative_error(pf.anisotropic_wiener(X, V, residual=True).sum(0), X) < 1e-12
+
+
 def test_a_silent_start_does_not_hide_the_fault():
     late = np.pad(stems, ((0, 0), (100_000, 0)))
     with pytest.raises(ValueError, match="int16"):

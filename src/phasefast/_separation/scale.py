@@ -38,7 +38,7 @@ def _fault(sums: tuple[float, ...], framing: Framing, residual: bool) -> str | N
     root_misfit = (root - 2 * root_cross + mixture) / mixture
     # Quiet sources are no fault if they leave a residual, or are not the mixture's at all.
     is_off = ratio > MAX_RATIO or (ratio < 1 / MAX_RATIO and not residual and misfit < 0.5)
-    if (is_off and root_misfit < 0.4) or (misfit > 0.1 and root_misfit < misfit / 2):
+    if (is_off and root_misfit < 0.4) or (misfit > 0.1 and root_misfit < min(misfit / 2, 0.1)):
         return (
             "magnitudes look like powers: their square roots fit the mixture, and they do not; "
             "pass np.sqrt(magnitudes)"
