@@ -63,6 +63,13 @@ def test_one_mask_comes_to_no_harm(isa, separate, gain):
     assert gain_over_own(separate, voice[None], noisy, V, residual=True) > -0.05
 
 
+def test_a_loud_mask_after_a_stretch_of_noise_is_still_a_mask():
+    late = np.where(np.arange(len(voice)) < 16000, voice / 8, voice)
+    mixture = late + noisy - voice
+    V = 4 * masked(late[None], mixture)
+    assert gain_over_own(pf.online_misi, late[None], mixture, V, residual=True) > -0.05
+
+
 @both
 @pytest.mark.parametrize("gains", [(0.25, 0.25), (1.8, 1.8), (4, 4), (0.25, 4), (2, 1)])
 @pytest.mark.parametrize("residual", [False, True])

@@ -64,11 +64,18 @@ void Appraisal<T>::add(const MixtureFrame<T>& frame) noexcept {
     energy += gram(j, j);
   }
   fit_gains(given);
+  const auto sum_raised = [&] { return std::accumulate(&raised_[0], &raised_[0] + given, 0.0); };
+  const double raised_before = sum_raised();
   for (Index j = 0; j < given; ++j) {
     const double fitted = fitted_[j] = std::clamp(fitted_[j], 1 / max_gain, max_gain);
     const double share = has_residual ? ramp(1 / fitted, excesses[0], excesses[1]) : 1;
     allowed_[j] = T(1 + share * (fitted - 1));
     raised_[j] = T(has_residual ? std::min(fitted, standing_out) : fitted);
+  }
+
+  // Gains are fitted too high until a source is heard. What stood out under those counts for less.
+  if (const double now = sum_raised(); now < raised_before) {
+    means_.standing_out *= (now / raised_before) * (now / raised_before);
   }
 
   const Means sums = measure(frame);

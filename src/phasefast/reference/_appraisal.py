@@ -56,6 +56,7 @@ class Appraisal:
     def __init__(self, residual: bool, *, live: bool) -> None:
         self._residual, self._keeps_levels = residual, residual and live
         self._level: Array | float = 0.0
+        self._raised: Array | float = 1.0
         self._means: dict[str, Array] = {}
 
     def add(self, X: Array, given: Array) -> Verdict:
@@ -99,6 +100,10 @@ class Appraisal:
 
         raised = np.minimum(fitted, STANDING_OUT) if self._residual else fitted
         total = (raised.astype(real) * V).sum(-2)
+        # What stood out under higher gains counts for less.
+        sum_raised = raised.sum((-2, -1))
+        kept = np.minimum(sum_raised / self._raised, 1) ** 2
+        self._raised, self._means["out"] = sum_raised, kept * self._means.get("out", 0.0)
         out = mean("out", np.maximum(total - STANDING_OUT * length, 0).sum(-1))
         like_a_mask = 1 - ramp(ratio(out, mean("all", total.sum(-1))), *SHARES_OUT)
         boosts = fitted if len(given) == 1 else np.maximum(fitted, gains)
