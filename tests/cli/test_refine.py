@@ -1,12 +1,11 @@
+import re
+
 import numpy as np
 import pytest
 import soundfile
 from commands import contents, figures, is_picture, read, refusal, run, write
-from refining import score, spoiled
+from refining import late, score, spoiled
 from support import voices
-
-from phasefast._cli import segments
-from phasefast._cli.separators import SEPARATORS
 
 STEMS = voices(3, 2.0)
 SPOILED = spoiled(STEMS, 1024)
@@ -22,17 +21,56 @@ def results(folder):
     return np.array([read(path) for path in sorted((folder / "out").iterdir())])
 
 
-@pytest.mark.parametrize("kind", SPOILED)
-def test_the_default_sums_to_the_mixture_and_makes_no_stem_worse(tmp_path, kind):
-    given = SPOILED[kind]
-    run(*arguments(tmp_path, given))
-    sources, true = results(tmp_path), STEMS[: len(given)]
-    assert len(sources) == 3 + (kind == "binary masks")  # some bins are in none of those masks
-    np.testing.assert_allclose(sources.sum(0), STEMS.sum(0), atol=1e-5)
-    change = score(true, sources[: len(given)]) - score(true, given)
-    assert change.min() > -0.1
-    if kind.startswith(("true", "noise")) or "bands" in kind:
-        assert change.mean() > 1
+def test_masked_stems_gain_and_sum_to_the_mixture(tmp_path):
+    given = SPOILED["true magnitudes, mixture's phase"]
+    found = figures(*arguments(tmp_path, given))
+    assert (found["cause"], found["method"]) == ("masks", "misi")
+    np.testing.assert_allclose(results(tmp_path).sum(0), STEMS.sum(0), atol=1e-5)
+    assert (score(STEMS, results(tmp_path)) - score(STEMS, given)).mean() > 1
+
+
+def test_late_stems_are_lined_up(tmp_path):
+    done = run(*arguments(tmp_path, late(STEMS, [1, 0, 1105])))
+    assert "moved 1105 sample(s) earlier" in done.stdout
+    np.testing.assert_array_equal(results(tmp_path), STEMS)
+
+
+@pytest.mark.parametrize("surplus", [STEMS.sum(0), STEMS[1] + STEMS[2]])
+def test_a_surplus_stem_is_named(tmp_path, surplus):
+    message = refusal(*arguments(tmp_path, STEMS), write(tmp_path / "extra.wav", surplus))
+    assert re.search(r"extra\.wav is .*; leave it out", message)
+    assert "out" not in contents(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("ending", "subtype"), [("mp3", "MPEG_LAYER_III"), ("ogg", "VORBIS"), ("flac", "PCM_16")]
+)
+@pytest.mark.parametrize("mixed_after_coding", [False, True])
+def test_good_stems_keep_their_bytes(tmp_path, ending, subtype, mixed_after_coding):
+    paths = [write(tmp_path / f"{j}.{ending}", s, subtype=subtype) for j, s in enumerate(STEMS)]
+    mixture = sum(map(read, paths)) if mixed_after_coding else STEMS.sum(0)
+    done = run("refine", write(tmp_path / "mix.wav", mixture), *paths, "-o", tmp_path / "out")
+    assert done.stdout.count("unchanged") == 3
+    for path in paths:
+        assert (tmp_path / "out" / path.name).read_bytes() == path.read_bytes()
+
+
+def test_a_residual_that_would_clip_does_not_turn_the_stems_down(tmp_path):
+    loud = STEMS * np.float32(0.9 / np.abs(STEMS).max())
+    master = loud.sum(0) * np.linspace(0.3, 0, loud.shape[1], dtype="float32")
+    paths = [write(tmp_path / f"{j}.wav", stem) for j, stem in enumerate(loud)]
+    mixture = write(tmp_path / "mix.flac", master, subtype="PCM_24")
+    assert figures("refine", mixture, *paths, "-o", tmp_path / "out")["cause"] == "mastering"
+    sources = results(tmp_path)
+    assert np.abs(sources[3]).max() > 1
+    np.testing.assert_array_equal(sources[:3], loud)
+    np.testing.assert_allclose(sources.sum(0), master, atol=1e-6)
+
+
+def test_an_unknown_cause_is_said(tmp_path):
+    done = run(*arguments(tmp_path, STEMS, np.tanh(2 * STEMS.sum(0)) / 2))
+    assert "no known cause" in done.stderr
+    np.testing.assert_array_equal(results(tmp_path)[:3], STEMS)
 
 
 @pytest.mark.parametrize(("kept", "level"), [(1, 1), (2, 1), (2, 0.03)])
@@ -49,13 +87,10 @@ def test_normalised_stems_get_their_levels_back(tmp_path):
     np.testing.assert_allclose(results(tmp_path), STEMS, atol=1e-5)
 
 
-@pytest.mark.parametrize("method", ["share", *SEPARATORS])
-def test_every_method_sums_to_the_mixture_across_segments(tmp_path, monkeypatch, method):
-    monkeypatch.setattr(segments, "SEGMENT", 1)
-    given = SPOILED["true magnitudes, mixture's phase"]
-    run(*arguments(tmp_path, given), "--method", method, "--n-fft", 512)
+def test_a_separator_is_spelt_with_hyphens(tmp_path):
+    command = arguments(tmp_path, SPOILED["true magnitudes, mixture's phase"])
+    assert figures(*command, "--method", "pu-iter", "--n-fft", 512)["method"] == "pu-iter"
     np.testing.assert_allclose(results(tmp_path).sum(0), STEMS.sum(0), atol=1e-5)
-    assert score(STEMS, results(tmp_path)).min() > 4
 
 
 def test_a_codecs_difference_in_length_just_works(tmp_path):
@@ -84,6 +119,7 @@ def test_the_mixture_is_not_taken_for_one_of_its_stems(tmp_path, pattern):
 
 def test_lossy_stems_sum_to_the_mixture_only_as_floats(tmp_path):
     command = *arguments(tmp_path, STEMS[:2]), write(tmp_path / "a.ogg", STEMS[2], subtype="VORBIS")
-    assert run(*command, "--float").stderr == ""
+    assert run(*command, "--float", "--no-residual").stderr == ""
     np.testing.assert_allclose(results(tmp_path).sum(0), STEMS.sum(0), atol=1e-5)
-    assert "will not quite sum" in run(*command, "--force").stderr
+    late_ogg = write(tmp_path / "b.ogg", np.pad(STEMS[2], (50, 0)), subtype="VORBIS")
+    assert "will not quite sum" in run(*arguments(tmp_path, STEMS[:2]), late_ogg, "--force").stderr

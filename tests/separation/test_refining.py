@@ -169,7 +169,7 @@ def test_every_method_sums_to_the_mixture_across_segments(monkeypatch, method):
         ([STEMS[:2], STEMS[1:]], {}, r"stems\[0\] has shape \(2, 32000\), but mixture has"),
         ([STEMS[0], STEMS[1] * np.nan], {}, r"stems\[1\] must be finite"),
         (STEMS[0], {"residual": False}, "would only be the mixture"),
-        (STEMS, {"method": "best"}, "method must be"),
+        (STEMS, {"method": "best"}, "use one of 'auto', 'share'"),
     ],
 )
 def test_errors(stems, options, message):

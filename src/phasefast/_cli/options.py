@@ -1,6 +1,7 @@
 """The arguments that several commands share."""
 
 import math
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -50,3 +51,8 @@ folder = click.option(
 )
 source = click.argument("source", metavar="IN", type=PATH)
 target = click.argument("target", metavar="OUT", type=PATH)
+
+
+def hyphenated(names: Iterable[str]) -> click.Choice[str]:
+    """A choice among the library's names, as a command line spells them."""
+    return click.Choice([name.replace("_", "-") for name in names])

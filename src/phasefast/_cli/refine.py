@@ -1,21 +1,27 @@
 """`phasefast refine`: make any separator's stems sum to their mixture."""
 
-from dataclasses import replace
+import shutil
+from functools import partial
 from pathlib import Path
 
 import click
 import numpy as np
 
-from phasefast._cli import files, options
-from phasefast._cli.mismatch import error_db
-from phasefast._cli.outputs import Outputs, check_free, output_encoding, output_name, residual_name
-from phasefast._cli.refinement import refine_stems
-from phasefast._cli.separators import SEPARATORS
-from phasefast._cli.terminal import report, warn
-from phasefast._runtime.units import decibels, window_length
+import phasefast as pf
+from phasefast._cli import files, losses, options
+from phasefast._cli.encoding import CONTAINERS
+from phasefast._cli.outputs import Outputs, check_free, output_name, residual_name
+from phasefast._cli.results import Result
+from phasefast._cli.terminal import progress, report, warn
+from phasefast._refining.alignment import window
+from phasefast._refining.levels import error_db
+from phasefast._refining.refine import CODEC_SECONDS, METHODS, Refined
+from phasefast._refining.surplus import SurplusStemError
+from phasefast._runtime.arrays import Array
+from phasefast._runtime.units import decibels
 
-#: Codecs pad or trim by less than this.
-_CODEC_SECONDS = 0.2
+#: A smaller change than this is not worth encoding a lossy stem again, which adds about as much.
+_CODEC_NOISE_DB = -20
 
 
 @click.command()
@@ -24,9 +30,9 @@ _CODEC_SECONDS = 0.2
 @options.folder
 @click.option(
     "--method",
-    type=click.Choice(["auto", "share", *SEPARATORS]),
+    type=options.hyphenated(METHODS),
     default="auto",
-    help="auto, the default, runs misi on stems that came from masks, and share on others.",
+    help="auto, the default, chooses by the cause of the error. The others can harm good stems.",
 )
 @click.option(
     "--residual/--no-residual",
@@ -38,6 +44,7 @@ _CODEC_SECONDS = 0.2
 @options.plot
 @options.as_json
 @options.force
+@losses.option
 def refine(
     mixture_path: Path,
     stem_paths: tuple[Path, ...],
@@ -56,82 +63,145 @@ def refine(
     stems leave out of MIXTURE is written there as a residual file.
     """
     mixture = files.read(mixture_path)
-    stems = _read_stems(stem_paths, mixture_path)
+    stems = _read_stems(stem_paths, mixture)
     if len(stems) == 1 and residual is False:
         raise click.UsageError("one stem with --no-residual would only be the mixture again")
-    length = mixture.samples.shape[1]
-    given = files.stack(stems, mixture, length)
-    compared = _common_length(mixture, stems)
-    n_fft = n_fft or window_length(0.08, mixture.rate)
+    paths = [output / output_name(Path(stem.path.name), as_float) for stem in stems]
+    check_free([*paths, plot], force, [mixture_path])  # before the work, where that is known
+    results = [Result.of(s.source, path, as_float) for s, path in zip(stems, paths, strict=True)]
 
-    rest = residual_name(stem.path.stem for stem in stems)
-    origins = [*stems, replace(mixture, path=mixture_path.with_stem(rest))]
-    paths = [output / output_name(Path(origin.path.name), as_float) for origin in origins]
-    check_free([*paths[:-1], plot], force)  # refuse before the work, where that can be known
-
-    before = error_db(mixture.samples, given)
-    refined = refine_stems(mixture.samples, given, n_fft, method, residual, compared)
-    if error_db(mixture.samples, np.tensordot(refined.gains, given, 1)[None]) > 0:
-        warn(f"the stems' sum is unlike {mixture_path}; are they its stems, and lined up with it?")
-    paths = paths[: len(refined.sources)]
-    encodings = [
-        output_encoding(origin.path, origin.encoding, path, as_float)
-        for origin, path in zip(origins, paths, strict=False)
+    try:
+        refined = pf.refine(
+            mixture.samples,
+            [stem.samples for stem in stems],
+            mixture.rate,
+            method=method.replace("-", "_"),
+            residual=residual,
+            n_fft=n_fft,
+            progress=partial(progress, title="Refining"),
+        )
+    except SurplusStemError as error:
+        raise click.ClickException(
+            f"{stems[error.index].path} {error.reason}; leave it out"
+        ) from None
+    sources, length = refined.stems, mixture.samples.shape[1]
+    given = np.array([window(stem.samples, 0, length) for stem in stems])
+    changes = [error_db(old, new[None]) for old, new in zip(given, sources, strict=False)]
+    kept = [
+        j
+        for j, stem in enumerate(stems)
+        if not (as_float or refined.delays[j]) and _can_keep(stem, changes[j], length)
     ]
-    if any(encoding.is_lossy for encoding in encodings):
+    if any(_clips(results[j], sources[j]) for j in range(len(stems)) if j not in kept):
+        kept = []  # all are turned down together
+    for j in kept:
+        sources[j], changes[j] = given[j], -np.inf
+
+    rest, rest_path = residual_name(stem.path.stem for stem in stems), None
+    if len(sources) > len(stems):
+        sources[-1] = mixture.samples - sources[:-1].sum(0)
+        results.append(
+            _residual(mixture, output / (rest + mixture_path.suffix), sources[-1], as_float)
+        )
+        paths.append(rest_path := results[-1].path)
+    written = [j for j in range(len(sources)) if j not in kept]
+    if any(results[j].encoding.is_lossy for j in written):
         warn("lossy files will not quite sum to the mixture; --float writes ones that do")
-    with Outputs([*paths, plot], force) as outputs:
-        gain = outputs.audio(paths, refined.sources, encodings)
+    if refined.cause == "unknown" and rest_path:
+        warn(f"the stems miss {mixture_path} for no known cause, so the difference is {rest_path}")
+
+    with Outputs([*paths, plot], force, [mixture_path]) as outputs:
+        for j in kept:
+            with outputs.file(paths[j]) as copy:
+                shutil.copyfile(stems[j].path, copy)
+        gain = (
+            outputs.audio([results[j] for j in written], [sources[j] for j in written])
+            if written
+            else 1
+        )
         if plot:
             from phasefast._cli import plots
 
-            panels = dict(zip((path.name for path in paths), refined.sources, strict=True))
+            panels = dict(zip((path.name for path in paths), sources, strict=True))
             panels["mixture less the stems as given"] = mixture.samples - given.sum(0)
             plots.save(plots.spectrograms(panels, mixture.rate), plot, outputs)
+    for earlier in sorted(output.glob(f"{rest}.*")):
+        if earlier not in paths and earlier.suffix.lower() in CONTAINERS:
+            warn(f"{earlier} is not from this run, whose files sum to the mixture without it")
 
-    changes = [error_db(old, new[None]) for old, new in zip(given, refined.sources, strict=False)]
-    rest_path = str(paths[-1]) if len(paths) > len(stems) else None
+    _report(refined, error_db(mixture.samples, given), paths, changes, gain, as_json)
+
+
+def _report(
+    refined: Refined,
+    before: float,
+    paths: list[Path],
+    changes: list[float],
+    gain: float,
+    as_json: bool,
+) -> None:
+    """`paths` has one more entry than `changes` if there is a residual."""
+    used, rest_path = refined.method.replace("_", "-"), paths[-1] if paths[len(changes) :] else None
+    each = list(zip(paths, refined.gains.tolist(), refined.delays.tolist(), changes, strict=False))
     figures = {
-        "method": refined.method,
+        "method": used,
         "cause": refined.cause,
         "error_db": before,
         "stems": [
-            {"output": str(path), "level_db": decibels(float(level)), "change_db": change}
-            for path, level, change in zip(paths, refined.gains, changes, strict=False)
+            {
+                "output": str(path),
+                "level_db": decibels(abs(level)),
+                "delay": delay,
+                "change_db": change,
+            }
+            for path, level, delay, change in each
         ],
-        "residual": rest_path,
+        "residual": rest_path and str(rest_path),
         "gain_db": decibels(gain),
     }
     lines = [
-        f"Mixture less stems: {before:.1f} dB. Cause: {refined.cause}. Method: {refined.method}.",
-        *(
-            f"{path}: " + ("unchanged" if change < -120 else f"corrected at {change:.1f} dB")
-            for path, change in zip(paths, changes, strict=False)
-        ),
+        f"Mixture less stems: {before:.1f} dB. Cause: {refined.cause}. Method: {used}.",
+        *(f"{path}: {_described(delay, change)}" for path, _, delay, change in each),
         *([f"{rest_path}: what the stems leave out"] if rest_path else []),
     ]
     report(figures, lines, as_json)
 
 
-def _read_stems(paths: tuple[Path, ...], mixture: Path) -> list[files.Audio]:
-    """A song's folder often holds its mixture too, which as a stem would spoil all the others."""
-    found = [files.read(file) for path in paths for file in files.find(path)]
-    stems = [stem for stem in found if not stem.path.samefile(mixture)]
+def _read_stems(paths: tuple[Path, ...], mixture: files.Audio) -> list[files.Audio]:
+    """A song's folder often holds its mixture too, which is left out."""
+    found = [file for path in paths for file in files.find(path)]
+    stems = [stem for stem in map(files.read, found) if not stem.path.samefile(mixture.path)]
     if not stems:
-        raise click.ClickException(f"{mixture} is the mixture, and there is no other stem")
+        raise click.ClickException(f"{mixture.path} is the mixture, and there is no other stem")
+    for stem in stems:
+        files.check_alike(stem, mixture)
+        surplus = (stem.samples.shape[1] - mixture.samples.shape[1]) / mixture.rate
+        if surplus > CODEC_SECONDS:
+            warn(f"{stem.path} is {surplus:.1f} s longer than the mixture, and is cut")
+        elif surplus < -CODEC_SECONDS:
+            warn(f"{stem.path} is {-surplus:.1f} s shorter than the mixture, and ends in silence")
     return stems
 
 
-def _common_length(mixture: files.Audio, stems: list[files.Audio]) -> int:
-    """Leaves out an end that a codec took from some stem, which would look like a lost source."""
-    length: int = mixture.samples.shape[1]
-    common = length
-    for stem in stems:
-        surplus = (stem.samples.shape[1] - length) / mixture.rate
-        if abs(surplus) <= _CODEC_SECONDS:
-            common = min(common, stem.samples.shape[1])
-        elif surplus > 0:
-            warn(f"{stem.path} is {surplus:.1f} s longer than the mixture, and is cut")
-        else:
-            warn(f"{stem.path} is {-surplus:.1f} s shorter than the mixture, and ends in silence")
-    return common
+def _can_keep(stem: files.Audio, change_db: float, length: int) -> bool:
+    """Whether the stem's own bytes serve for its result."""
+    surplus = abs(stem.samples.shape[1] - length)
+    if stem.source.encoding.is_lossy:
+        return change_db < _CODEC_NOISE_DB and surplus <= CODEC_SECONDS * stem.rate
+    return change_db == -np.inf and not surplus
+
+
+def _clips(result: Result, signal: Array) -> bool:
+    return result.encoding.headroom(float(signal.min()), float(signal.max())) < 1
+
+
+def _residual(mixture: files.Audio, path: Path, signal: Array, as_float: bool) -> Result:
+    """In the mixture's format, unless it would clip there and have the stems turned down."""
+    result = Result.of(mixture.source, output_name(path, as_float), as_float)
+    return _residual(mixture, path, signal, True) if _clips(result, signal) else result
+
+
+def _described(delay: int, change_db: float) -> str:
+    if delay:
+        return f"moved {abs(delay)} sample(s) {'earlier' if delay > 0 else 'later'}"
+    return "unchanged" if change_db < -120 else f"corrected at {change_db:.1f} dB"

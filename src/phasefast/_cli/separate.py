@@ -1,17 +1,20 @@
 """`phasefast separate`: a mixture into the sources that `phasefast learn` was shown."""
 
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import click
 
 from phasefast import nmf
-from phasefast._cli import files, options
-from phasefast._cli.outputs import Outputs, output_encoding, output_name, residual_name
-from phasefast._cli.segments import in_segments
-from phasefast._cli.separators import SEPARATORS, summing_separator
-from phasefast._cli.terminal import report
-from phasefast._runtime.units import decibels, rms_db
+from phasefast._cli import files, losses, options
+from phasefast._cli.outputs import Outputs, output_name, residual_name
+from phasefast._cli.results import Result
+from phasefast._cli.terminal import progress, report
 from phasefast._runtime.arrays import Array
+from phasefast._runtime.segments import in_segments
+from phasefast._runtime.units import decibels, rms_db
+from phasefast._separation.by_name import SEPARATORS, summing_separator
 
 
 @click.command()
@@ -25,7 +28,7 @@ from phasefast._runtime.arrays import Array
     show_default=True,
     help="nmf fits magnitudes and then phases. The others fit both at once, and take longer.",
 )
-@click.option("--then", type=click.Choice(SEPARATORS), help="How nmf finds the phases.")
+@click.option("--then", type=options.hyphenated(SEPARATORS), help="How nmf finds the phases.")
 @click.option(
     "--residual", is_flag=True, help="Add a file for sounds that the model has no example of."
 )
@@ -34,6 +37,7 @@ from phasefast._runtime.arrays import Array
 @options.plot
 @options.as_json
 @options.force
+@losses.option
 def separate(
     mixture_path: Path,
     model_path: Path,
@@ -68,19 +72,20 @@ def separate(
         names.append(residual_name(names))
     ending = output_name(mixture_path, as_float).suffix or ".wav"
     paths = [output / (name + ending) for name in names]
-    encodings = [output_encoding(mixture_path, mixture.encoding, paths[0], as_float)] * len(paths)
+    first = Result.of(mixture.source, paths[0], as_float)
+    results = [replace(first, path=path) for path in paths]
 
     def solve(span: slice) -> Array:
-        phases = summing_separator(then) if then else None
+        phases = summing_separator(then.replace("-", "_")) if then else None
         part = mixture.samples[:, span]
         return nmf.separate(
             part, model, method, sample_rate=mixture.rate, then=phases, residual=residual, rng=seed
         )
 
-    with Outputs([*paths, plot], force) as outputs:
+    with Outputs([*paths, plot], force, [mixture_path, model_path]) as outputs:
         length, n_fft = mixture.samples.shape[1], 2 * (len(model.dictionaries[0]) - 1)
-        sources = in_segments(solve, length, n_fft, "Separating")
-        gain = outputs.audio(paths, sources, encodings)
+        sources = in_segments(solve, length, n_fft, partial(progress, title="Separating"))
+        gain = outputs.audio(results, sources)
         if plot:
             from phasefast._cli import plots
 

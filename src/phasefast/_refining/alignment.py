@@ -81,7 +81,7 @@ def _delay(target: Array, stem: Array, reach: int) -> int:
     fade = np.sin(np.pi / 2 * np.minimum(np.arange(length) / _BLOCK, 1)) ** 2
     fade = fade * fade[::-1]
     size = fft.next_fast_len(length + reach, real=True)
-    T, S = (fft.rfft(np.float32(y * fade / np.abs(y).max()), size) for y in (target, stem))
+    T, S = (fft.rfft((y * fade / np.abs(y).max()).astype("float32"), size) for y in (target, stem))
     powers = [(np.abs(spectrum) ** 2).sum(0, dtype=np.float64) for spectrum in (T, S)]
     smooth = ndimage.uniform_filter1d(sum(p / (p.mean() or 1) for p in powers), _SMOOTHING)
     correlation = fft.irfft((S * T.conj()).sum(0) / np.maximum(smooth, 1e-9), size)
@@ -95,7 +95,7 @@ def _is_sure(target: Array, stem: Array, delay: int) -> bool:
     length = stem.shape[-1]
     shared = np.s_[:, max(-delay, 0) : length - max(delay, 0)]
     target, moved, stem = (
-        np.float64(y[shared]) for y in (target, window(stem, delay, length), stem)
+        y[shared].astype(float) for y in (target, window(stem, delay, length), stem)
     )
     gain = np.vdot(target, moved) / (np.vdot(moved, moved) or 1)
     change = gain * (moved - stem)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from phasefast._refining.levels import missed
+from phasefast._refining.levels import best_gains, missed
 from phasefast._runtime.arrays import Array
 
 #: Shares of an energy: the least that is clearly heard, and the most that is clearly gone.
@@ -35,7 +35,10 @@ def check_none_is_surplus(sums: Array) -> None:
     for j in heard:
         if error - without[j] > sums[j, j] / 2 and _is_a_sum(sums, j):
             raise SurplusStemError(j, "is a sum or a copy of other stems")
-    if without[best := min(without, key=without.__getitem__)] < _GONE * error:
+    best = min(without, key=without.__getitem__)
+    # A stem that is only far too loud would still mend the sum, at a lower gain.
+    is_idle = without[best] < 2 * missed(sums, best_gains(sums)) + _GONE * _HEARD * whole
+    if is_idle and without[best] < _GONE * error:
         raise SurplusStemError(best, "is not needed: the other stems sum to the mixture without it")
 
 
@@ -44,4 +47,4 @@ def _is_a_sum(sums: Array, j: int) -> bool:
     others = np.delete(np.arange(len(sums) - 1), j)
     weights = np.linalg.lstsq(sums[np.ix_(others, others)], sums[others, j], 1e-6)[0]
     chosen = weights * (weights > 0.5)
-    return missed(sums[np.ix_([*others, j], [*others, j])], chosen) < 0.1 * sums[j, j]
+    return missed(sums[np.ix_([*others, j], [*others, j])], chosen) < 0.1 * float(sums[j, j])
