@@ -21,15 +21,6 @@ BLOCK = 256
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
-def behind_tracker(rate: int, channels: int) -> pf.stream.Separator:
-    hop = 2 ** round(np.log2(0.008 * rate))
-    framing = {"n_fft": 4 * hop, "win_length": 2 * hop, "hop_length": hop}
-    tracker = pf.stream.NoiseTracker(rate, hop)
-    return pf.stream.Separator(
-        tracker, 2, method="wiener", channels=channels, dtype="float32", **framing
-    )
-
-
 def behind_network(path: Path, rate: int, channels: int) -> pf.stream.Separator:
     from onnx_estimators import Gtcrn
 
@@ -47,7 +38,9 @@ class Denoiser:
 
     def __init__(self, network: Path | None, rate: int, channels: int) -> None:
         self._stream = (
-            behind_network(network, rate, channels) if network else behind_tracker(rate, channels)
+            behind_network(network, rate, channels)
+            if network
+            else pf.stream.Denoiser(rate, channels=channels, dtype="float32")
         )
         self._stream.process(np.zeros((channels, rate // 10), "float32"))  # first calls are slow
         self._stream.reset()
@@ -57,11 +50,15 @@ class Denoiser:
     def __call__(
         self, indata: NDArray[np.float32], outdata: NDArray[np.float32], *_: object
     ) -> None:
-        speech, _noise = self._stream.process(indata.T, out=self._sources[..., : len(indata)])
-        outdata[:] = speech.T
+        if isinstance(self._stream, pf.stream.Denoiser):
+            self._stream.process(indata.T, out=outdata.T)
+        else:
+            speech, _noise = self._stream.process(indata.T, out=self._sources[..., : len(indata)])
+            outdata[:] = speech.T
 
     def flush(self) -> NDArray[np.float32]:
-        return self._stream.flush()[0].T
+        rest = self._stream.flush()
+        return (rest if isinstance(self._stream, pf.stream.Denoiser) else rest[0]).T
 
 
 def run_live(network: Path | None, rate: int) -> None:

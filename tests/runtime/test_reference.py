@@ -30,6 +30,7 @@ METHODS = {
     "griffinlim": lambda m, x, S, V, **framing: m.griffinlim(V, n_iter=2, rng=0, **framing),
     "reconstruct": lambda m, x, S, V, **framing: m.reconstruct(V, n_iter=2, **framing),
     "NoiseTracker": lambda m, x, S, V, **framing: getattr(m, "stream", m).NoiseTracker()(S),
+    "denoise": lambda m, x, S, V, **framing: m.denoise(x, 2 * framing["n_fft"]),
     "anisotropic_wiener": separator("anisotropic_wiener"),
     **{
         name: separator(name, n_iter=2)

@@ -52,11 +52,26 @@ def test_follows_a_noise_that_starts_or_grows(earlier):
 def test_a_copy_carries_on_by_itself(isa, dtype, library, shape, duplicate):
     x = noise(*shape, 16000, dtype=dtype) * np.linspace(1, 30, 16000, dtype=dtype)
     X = pf.stft(x, **FRAMING)
-    expected = library.NoiseTracker(8000, 128)(X)[..., 40:]
+    expected = library.NoiseTracker(8000, 128)(X)[..., 42:]
     tracker = duplicate(library.NoiseTracker(8000, 128))
-    tracker(X[..., :40])
+    tracker(X[..., :42])
     for each in (duplicate(tracker), tracker):
-        np.testing.assert_array_equal(each(X[..., 40:]), expected, strict=True)
+        np.testing.assert_array_equal(each(X[..., 42:]), expected, strict=True)
+
+
+def test_speech_at_the_start_is_not_taken_for_noise():
+    voice = voices(1, 1.2)[0, 3200:]
+    speech, rest = pf.stream.NoiseTracker()(pf.stft(voice, **FRAMING))
+    assert np.sum(rest**2) < 1e-3 * np.sum(speech**2)
+
+
+@pytest.mark.parametrize("library", [pf.stream, pf.reference])
+def test_magnitudes_are_refused(library):
+    tracker = library.NoiseTracker()
+    for _ in range(2):
+        with pytest.raises(TypeError, match="frames must be complex"):
+            tracker(np.ones((5, 1)))
+        tracker(np.ones((5, 1), complex))
 
 
 def test_frames_of_another_shape_are_refused():

@@ -15,6 +15,7 @@ SETUP = """
         for method in ("wiener", "anisotropic_wiener", "pu_iter")
     ]
     rotator, tracker = pf.stream.Rotator(1, 16000, channels=2), pf.stream.NoiseTracker()
+    denoisers = [pf.stream.Denoiser(16000, look_ahead=a, channels=2) for a in (False, True)]
     stft, istft = pf.stream.STFT(**framing), pf.stream.ISTFT(**framing)
     misi = pf.stream.OnlineMISI(2, **framing)
 """
@@ -32,6 +33,7 @@ def test_the_audio_path_allocates_only_the_arrays_that_it_hands_over(
     counter = ctypes.PyDLL(None)
     calls = [
         lambda: rotator.process(x, out=rotated),
+        *(lambda d=d: d.process(x, out=rotated) for d in denoisers),
         lambda: stft.process(x),
         lambda: istft.process(X),
         lambda: misi.process(X, V),
@@ -52,7 +54,7 @@ def test_the_audio_path_allocates_only_the_arrays_that_it_hands_over(
         PHASEFAST_ISA=isa,
     )
     # A separator has eight frames for the estimator, and one array of its answers.
-    assert printed.splitlines() == ["0.0 0", *["1.0 0"] * 4, *["9.0 0"] * 4, "True"]
+    assert printed.splitlines() == [*["0.0 0"] * 3, *["1.0 0"] * 4, *["9.0 0"] * 4, "True"]
 
 
 def test_an_hour_leaves_memory_flat_and_the_output_the_same():

@@ -55,6 +55,18 @@ Index source_count(Index given, bool residual, const Method<T>& method) {
   return given + residual;
 }
 
+template <class T>
+void require_separable(const Framing<T>& framing) {
+  require_inverse(framing);
+  require(framing.padding == Padding::zeros, "a framing that is centred, with zeros");
+}
+
+template <class T>
+TrackerSettings<T> tracker_settings(double sample_rate, Index hop_length) {
+  require(sample_rate >= 1 && sample_rate <= 1e9 && hop_length >= 1, "a sample rate and a hop");
+  return {sample_rate, hop_length};
+}
+
 /// A block of an audio callback keeps the GIL, since getting it back could take longer than the
 /// block lasts. Only a longer one lets other threads run.
 template <class Work>
@@ -189,8 +201,7 @@ class BoundSeparator : public Guarded<SeparatorStream<T>> {
  private:
   static auto make(const Framing<T>& framing, Index channels, Index sources, bool residual,
                    const Method<T>& method, Schedule schedule) {
-    require_inverse(framing);
-    require(framing.padding == Padding::zeros, "a framing that is centred, with zeros");
+    require_separable(framing);
     return SeparatorStream<T>::make(framing, channels, source_count(sources, residual, method),
                                     residual, method, schedule);
   }
@@ -229,18 +240,17 @@ class BoundSeparator : public Guarded<SeparatorStream<T>> {
   bool loud_ = false;
 };
 
-template <class T>
-class BoundRotator : public Guarded<RotatorStream<T>> {
-  using Turn = typename BoundRotator::Turn;
+template <class T, class Engine>
+class BoundFilter : public Guarded<Engine> {
+  using Turn = typename BoundFilter::Turn;
 
  public:
-  BoundRotator(const py::array& taps, Index channels, T limit, Index glide)
-      : BoundRotator::Guarded(make(as_span<const double>(taps), channel_count(channels), glide)),
+  BoundFilter(std::unique_ptr<Engine> engine, Index channels, T limit)
+      : BoundFilter::Guarded(std::move(engine)),
         arrays_({.channels = channels}, 0, limit),
         output_({.channels = channels}) {}
 
   Index latency() const noexcept { return this->engine_->latency(); }
-  void set_angle(double radians) noexcept { this->engine_->set_angle(radians); }
 
   py::object process(py::handle samples, py::handle out) {
     const Turn stream(*this);
@@ -263,14 +273,51 @@ class BoundRotator : public Guarded<RotatorStream<T>> {
   }
 
  private:
+  StreamArrays<T> arrays_;
+  StreamOutput<T> output_;
+  bool loud_ = false;
+};
+
+template <class T>
+class BoundRotator : public BoundFilter<T, RotatorStream<T>> {
+ public:
+  BoundRotator(const py::array& taps, Index channels, T limit, Index glide)
+      : BoundRotator::BoundFilter(make(as_span<const double>(taps), channel_count(channels), glide),
+                                  channels, limit) {}
+
+  void set_angle(double radians) noexcept { this->engine_->set_angle(radians); }
+
+ private:
   static auto make(std::span<const double> taps, Index channels, Index glide) {
     require(taps.size() % 2 == 1 && glide >= 1, "an odd number of taps, and a glide");
     return RotatorStream<T>::make(taps, channels, glide);
   }
+};
 
-  StreamArrays<T> arrays_;
-  StreamOutput<T> output_;
-  bool loud_ = false;
+template <class T>
+class BoundDenoiser : public BoundFilter<T, DenoiserStream<T>> {
+ public:
+  /// `floor` is `(channels, bins)`.
+  BoundDenoiser(const Framing<T>& framing, Index channels, T limit, double sample_rate,
+                T least_gain, bool look_ahead, const std::optional<py::array>& floor)
+      : BoundDenoiser::BoundFilter(
+            make(framing, channel_count(channels), sample_rate, least_gain, look_ahead, floor),
+            channels, limit) {}
+
+ private:
+  static auto make(const Framing<T>& framing, Index channels, double sample_rate, T least_gain,
+                   bool look_ahead, const std::optional<py::array>& floor) {
+    require_separable(framing);
+    auto settings = tracker_settings<T>(sample_rate, framing.hop_length);
+    settings.least_gain = least_gain;
+    settings.look_ahead = look_ahead;
+    if (floor) {
+      settings.known_floor = as_signals<const T>(*floor);
+      require(settings.known_floor.rows == channels && settings.known_floor.length == framing.bins,
+              "a floor for each channel and bin");
+    }
+    return DenoiserStream<T>::make(framing, channels, settings);
+  }
 };
 
 /// An estimator, not a stream: it has no `flush`.
@@ -279,9 +326,10 @@ class BoundNoiseTracker : public Guarded<NoiseTracker<T>> {
   using Turn = typename BoundNoiseTracker::Turn;
 
  public:
-  BoundNoiseTracker(Index channels, Index bins, T limit, double hop_seconds)
-      : BoundNoiseTracker::Guarded(std::make_unique<NoiseTracker<T>>(
-            channel_count(channels), as_count(bins, 1), hop_seconds)),
+  BoundNoiseTracker(Index channels, Index bins, T limit, double sample_rate, Index hop_length)
+      : BoundNoiseTracker::Guarded(
+            std::make_unique<NoiseTracker<T>>(channel_count(channels), as_count(bins, 1),
+                                              tracker_settings<T>(sample_rate, hop_length))),
         mixture_({.channels = channels}, bins, limit),
         sources_({2, channels}, bins, limit) {}
 
@@ -296,17 +344,18 @@ class BoundNoiseTracker : public Guarded<NoiseTracker<T>> {
 
   py::array state() {
     const Turn tracker(*this);
-    const py::array_t<T> state({tracker->state_rows(), tracker->bins()});
+    const py::array_t<T> state({tracker->state_rows(), tracker->state_columns()});
     tracker->save(as_signals<T>(state));
     return state;
   }
 
-  void restore(const py::array& state) {
+  void restore(const py::array& state, Index taken) {
     const Turn tracker(*this);
     const auto rows = as_signals<const T>(state);
-    require(rows.rows == tracker->state_rows() && rows.length == tracker->bins(),
+    require(rows.rows == tracker->state_rows() && rows.length == tracker->state_columns(),
             "the state of a tracker of this shape");
-    tracker->restore(rows);
+    require(taken >= 0 && taken <= Index{1} << 62, "a number of frames");
+    tracker->restore(rows, taken);
   }
 
  private:
@@ -359,8 +408,14 @@ void bind_stream(py::module_& module) {
       .def(py::init<const py::array&, Index, T, Index>())
       .def("latency", &BoundRotator<T>::latency)
       .def("set_angle", &BoundRotator<T>::set_angle);
+  stream_class<BoundDenoiser<T>>(module, "DenoiserStream")
+      .def("flush", &BoundDenoiser<T>::flush)
+      .def(
+          py::init<const Framing<T>&, Index, T, double, T, bool, const std::optional<py::array>&>(),
+          framing_outlives_stream)
+      .def("latency", &BoundDenoiser<T>::latency);
   stream_class<BoundNoiseTracker<T>>(module, "NoiseTracker")
-      .def(py::init<Index, Index, T, double>())
+      .def(py::init<Index, Index, T, double, Index>())
       .def("state", &BoundNoiseTracker<T>::state)
       .def("restore", &BoundNoiseTracker<T>::restore);
 }

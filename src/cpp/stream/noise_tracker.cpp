@@ -1,37 +1,56 @@
 #include "stream/noise_tracker.hpp"
 
-#include <cmath>
-
-#include "phase/phasor.hpp"
 #include "runtime/subnormals.hpp"
+#include "stream/noise_floor.hpp"
 
 namespace phasefast {
 namespace {
 
-// In seconds: the start that is taken for noise, and three time constants.
-constexpr double warm_up_time = 0.1, noise_time = 0.2, presence_time = 0.5, speech_time = 0.1;
+/// Time constants, in seconds. A longer one for speech would blur its onsets, and a shorter one
+/// would let peaks of the noise through as tones.
+constexpr double noise_time = 0.2, speech_time = 0.08;
 
-// Power ratios: that of speech where it is present, the least assumed of it, and a cap that keeps
-// squares in range.
-constexpr double typical_snr = 31.6, least_snr = 0.003, greatest_snr = 1e12;
+// Power ratios: that of speech where it is present, the least assumed of it, one at which speech is
+// certain, and a cap that keeps squares in range.
+constexpr double typical_snr = 50, least_snr = 0.003, certain_snr = 40, greatest_snr = 1e12;
 
-/// A bin that has seemed to be speech for long is doubted, so that a rise in the noise is followed:
-/// one of 40 dB within three seconds.
-constexpr double greatest_presence = 0.8;
+/// The noise may swell to 8 dB over its floor, as wind and waves do. What is louder is signal.
+constexpr double greatest_swell = 2.5;
 
-enum TrackerRow { heard_frames, noise_level, mean_presence, last_speech, tracker_rows };
+/// After these come the magnitudes of the frames that wait, and then the floor's rows.
+enum TrackerRow { noise_level, last_speech, waiting_levels };
+
+template <class T>
+T rate_for(double time_constant, const TrackerSettings<T>& settings) {
+  return T(-std::expm1(-double(settings.hop_length) / settings.sample_rate / time_constant));
+}
 
 }  // namespace
 
 template <class T>
-NoiseTracker<T>::NoiseTracker(Index channels, Index bins, double hop_seconds)
+NoiseTracker<T>::NoiseTracker(Index channels, Index bins, const TrackerSettings<T>& settings)
     : channels_(channels),
       bins_(bins),
-      warm_up_frames_(T(std::ceil(warm_up_time / hop_seconds))),
-      noise_rate_(T(-std::expm1(-hop_seconds / noise_time))),
-      presence_rate_(T(-std::expm1(-hop_seconds / presence_time))),
-      speech_rate_(T(-std::expm1(-hop_seconds / speech_time))),
-      state_(channels * tracker_rows, bins) {}
+      floor_(settings.known_floor.rows > 0
+                 ? nullptr
+                 : std::make_unique<NoiseFloor<T>>(bins, settings.sample_rate, settings.hop_length,
+                                                   settings.look_ahead)),
+      delay_(floor_ ? floor_->delay() : 0),
+      channel_rows_(waiting_levels + delay_ + (floor_ ? floor_->state_rows() : 0)),
+      columns_(floor_ ? floor_->state_columns() : bins),
+      noise_rate_(rate_for(noise_time, settings)),
+      speech_rate_(rate_for(speech_time, settings)),
+      least_gain_(settings.least_gain),
+      known_floor_(settings.known_floor.rows, bins),
+      state_(allocation_size(channels, channel_rows_), columns_),
+      levels_(1, bins) {
+  for (Index c = 0; c < settings.known_floor.rows; ++c) {
+    std::copy_n(settings.known_floor[c].data(), bins, known_floor_[c]);
+  }
+}
+
+template <class T>
+NoiseTracker<T>::~NoiseTracker() = default;
 
 template <class T>
 void NoiseTracker<T>::reset() noexcept {
@@ -41,63 +60,67 @@ void NoiseTracker<T>::reset() noexcept {
 
 template <class T>
 void NoiseTracker<T>::process(FrameBlock<const T> mixture, FrameBlock<T> magnitudes) noexcept {
-  using V = Vec<T>;
   const FlushSubnormals flush;
-  const V one(T{1}), least_level(std::numeric_limits<T>::min()), cap = T(greatest_presence);
-  const auto snr = [&](V level, V noise) PF_LAMBDA {
-    const V ratio = min(level / max(noise, least_level), V(T(std::sqrt(greatest_snr))));
-    return ratio * ratio;
-  };
+  T* levels = levels_[0];
   for (Index c = 0; c < channels_; ++c) {
-    for (Index t = 0; t < mixture.count; ++t) {
+    const StateRows<T> state{state_[c * channel_rows_], state_.stride()};
+    const StateRows<T> floor_state = state + (waiting_levels + delay_);
+    for (Index i = 0, t = frames_; i < mixture.count; ++i, ++t) {
+      const std::complex<T>* frame = mixture.spectrum(i, c);
       for_each_vector<T>(bins_, [&](Index k, Index n) PF_LAMBDA {
-        const auto state = [&](TrackerRow row)
-                               PF_LAMBDA { return state_[c * tracker_rows + row] + k; };
-        const V level = magnitude_of(load(mixture.spectrum(t, c) + k, n));
-        const auto heard = level > V(0);  // digital silence says nothing about the noise
-        const V count = load(state(heard_frames));
-        const auto warm = count >= V(warm_up_frames_);
-        V noise = select(count == V(0), level, load(state(noise_level)));
-
-        const V before = snr(level, noise);
-        V presence =
-            one / (one + T(1 + typical_snr) * exp(before * T(-typical_snr / (1 + typical_snr))));
-        V mean = load(state(mean_presence));
-        mean = select(heard & warm, mean + presence_rate_ * (presence - mean), mean);
-        presence = select(mean > cap, min(presence, cap), presence);
-        const V rate = select(warm, noise_rate_ * (one - presence), one / (count + one));
-        noise = select(heard, noise * sqrt((one - rate) + rate * before), noise);
-
-        const V recent = snr(load(state(last_speech)), noise),
-                now = max(snr(level, noise) - one, V(0));
-        const V prior = max(recent + speech_rate_ * (now - recent), V(T(least_snr)));
-        const V rest = level / (one + prior), speech = rest * prior;
-
-        store(state(heard_frames), select(heard & ~warm, count + one, count));
-        store(state(noise_level), noise);
-        store(state(mean_presence), mean);
-        store(state(last_speech), speech);
-        store(magnitudes.values(t, c, 0) + k, speech, n);
-        store(magnitudes.values(t, c, 1) + k, rest, n);
+        store(levels + k, magnitude_of(load(frame + k, n)));
       });
+      T* due = delay_ > 0 ? state[waiting_levels + t % delay_] : levels;
+      split(due, floor_ ? floor_->floor(floor_state, t) : known_floor_[c], state[noise_level],
+            state[last_speech], magnitudes.values(i, c, 0), magnitudes.values(i, c, 1));
+      if (delay_ > 0) std::copy_n(levels, bins_, due);
+      if (floor_) floor_->add(floor_state, t, frame, levels);
     }
   }
   frames_ += mixture.count;
 }
 
 template <class T>
-Index NoiseTracker<T>::state_rows() const noexcept {
-  return channels_ * tracker_rows;
+void NoiseTracker<T>::split(const T* levels, const T* floor, T* noises, T* speeches, T* kept,
+                            T* removed) const noexcept {
+  using V = Vec<T>;
+  const V one(T{1}), zero(T{0}), tiny(std::numeric_limits<T>::min());
+  const auto snr = [&](V level, V noise) PF_LAMBDA {
+    const V ratio = min(level / max(noise, tiny), V(T(std::sqrt(greatest_snr))));
+    return ratio * ratio;
+  };
+  // Two loops, since one would be a chain too long for the processor to overlap.
+  for (Index k = 0; k < bins_; k += lanes<V>) {
+    const V level = load(levels + k), lowest = load(floor + k);
+    const V highest = min(lowest * T(greatest_swell), V(std::numeric_limits<T>::max()));
+    const V noise = min(max(load(noises + k), lowest), highest);
+    const V before = min(snr(level, noise), V(T(certain_snr)));
+    const V odds = T(1 + typical_snr) * exp(before * T(-typical_snr / (1 + typical_snr)));
+    // Digital silence says nothing about the noise.
+    const V rate = select(level > zero, noise_rate_ * odds / (one + odds), zero);
+    store(noises + k, min(noise * sqrt((one - rate) + rate * before), highest));
+  }
+  for_each_vector<T>(bins_, [&](Index k, Index n) PF_LAMBDA {
+    const V level = load(levels + k), noise = load(noises + k);
+    const V recent = snr(load(speeches + k), noise), now = max(snr(level, noise) - one, zero);
+    const V prior = max(recent + speech_rate_ * (now - recent), V(T(least_snr)));
+    const V rest = level / (one + prior);
+    const V speech = min(rest * prior, level);
+    store(speeches + k, speech);
+    store(kept + k, max(speech, level * least_gain_), n);
+    store(removed + k, min(rest, level * (1 - least_gain_)), n);
+  });
 }
 
 template <class T>
 void NoiseTracker<T>::save(Signals<T> state) const noexcept {
-  for (Index row = 0; row < state.rows; ++row) std::copy_n(state_[row], bins_, state[row].data());
+  for (Index i = 0; i < state.rows; ++i) std::copy_n(state_[i], columns_, state[i].data());
 }
 
 template <class T>
-void NoiseTracker<T>::restore(Signals<const T> state) noexcept {
-  for (Index row = 0; row < state.rows; ++row) std::copy_n(state[row].data(), bins_, state_[row]);
+void NoiseTracker<T>::restore(Signals<const T> state, Index taken) noexcept {
+  for (Index i = 0; i < state.rows; ++i) std::copy_n(state[i].data(), columns_, state_[i]);
+  frames_ = taken;
 }
 
 template class NoiseTracker<float>;

@@ -17,6 +17,9 @@ namespace phasefast {
 template <class T>
 class FrameProcessor;
 
+template <class T>
+struct TrackerSettings;
+
 /// A way to separate frame by frame: makes the processor for one channel.
 template <class T>
 struct Method {
@@ -100,22 +103,36 @@ class SeparatorStream : public Stream {
   virtual void flush(FrameBlock<const T> estimates, Block<T> sources) noexcept = 0;
 };
 
+/// Samples in, and as many out, `latency` later.
+template <class T>
+class FilterStream : public Stream {
+ public:
+  virtual Index latency() const noexcept = 0;
+
+  /// `filtered` may be `block` itself.
+  virtual void process(Block<const T> block, Block<T> filtered) noexcept = 0;
+  virtual void flush(Block<T> filtered) noexcept = 0;
+};
+
 /// Rotation by a linear-phase Hilbert filter, beside a delay that matches it.
 template <class T>
-class RotatorStream : public Stream {
+class RotatorStream : public FilterStream<T> {
  public:
   /// `taps` has an odd size. A change of angle is spread over `glide` samples.
   static std::unique_ptr<RotatorStream> make(std::span<const double> taps, Index channels,
                                              Index glide);
 
-  virtual Index latency() const noexcept = 0;
-
   /// Any thread may call this at any time.
   virtual void set_angle(double radians) noexcept = 0;
+};
 
-  /// `rotated` may be `block` itself.
-  virtual void process(Block<const T> block, Block<T> rotated) noexcept = 0;
-  virtual void flush(Block<T> rotated) noexcept = 0;
+/// The speech that a `NoiseTracker` estimates, under the mixture's phase.
+template <class T>
+class DenoiserStream : public FilterStream<T> {
+ public:
+  /// The framing must be centred, with zeros.
+  static std::unique_ptr<DenoiserStream> make(const Framing<T>& framing, Index channels,
+                                              const TrackerSettings<T>& settings);
 };
 
 }  // namespace phasefast

@@ -1,59 +1,113 @@
 """Noise tracking (Gerkmann and Hendriks, 2012) with a decision-directed Wiener gain."""
 
+import copy
+from typing import Self
+
 import numpy as np
 from numpy.typing import ArrayLike
 
+from phasefast._denoise import checked
 from phasefast._runtime.arrays import Array, as_spectrogram, check_values
-from phasefast.stream._noise_tracker import hop_seconds
+from phasefast.reference._noise_floor import NoiseFloor
+from phasefast.reference._transform import istft, stft
+from phasefast.stream._denoiser import LIMIT_DB
+from phasefast.stream._noise_tracker import as_complex, as_timing
 
-#: In seconds: the start that is taken for noise, and three time constants.
-WARM_UP_TIME, NOISE_TIME, PRESENCE_TIME, SPEECH_TIME = 0.1, 0.2, 0.5, 0.1
-#: Power ratios: that of speech where it is present, the least assumed of it, and a cap.
-TYPICAL_SNR, LEAST_SNR, GREATEST_SNR = 31.6, 0.003, 1e12
-#: A bin that has seemed to be speech for long is doubted, so that a rise in the noise is followed.
-GREATEST_PRESENCE = 0.8
+#: Time constants, in seconds.
+NOISE_TIME, SPEECH_TIME = 0.2, 0.08
+#: Power ratios: that of speech where it is present, the least assumed of it, one at which speech is
+#: certain, and a cap.
+TYPICAL_SNR, LEAST_SNR, CERTAIN_SNR, GREATEST_SNR = 50, 0.003, 40, 1e12
+#: How far the noise may rise over its floor.
+GREATEST_SWELL = 2.5
 
 
 class NoiseTracker:
     """`phasefast.stream.NoiseTracker` in numpy."""
 
     def __init__(self, sample_rate: float = 16000, hop_length: int = 128) -> None:
-        self._seconds = hop_seconds(sample_rate, hop_length)
+        self._rate, self._hop = as_timing(sample_rate, hop_length)
         self.reset()
 
     def reset(self) -> None:
-        self._state: Array | None = None
+        self._channels: list[tuple[NoiseFloor, _Gain]] = []
+
+    def __copy__(self) -> Self:
+        return copy.deepcopy(self)
 
     def __call__(self, frames: ArrayLike) -> Array:
-        frames = as_spectrogram("frames", frames)
+        frames = as_spectrogram("frames", as_complex(frames))
         check_values("frames", frames)
-        levels = np.moveaxis(np.abs(frames), -1, 0)
-        return np.stack([self._split(level) for level in levels], axis=-1)
+        rows = frames.reshape(-1, *frames.shape[-2:])
+        self._channels = self._channels or [
+            (NoiseFloor(len(row), self._rate, self._hop, False), _Gain(self._hop / self._rate))
+            for row in rows
+        ]
+        priors = [
+            [
+                gain.prior(frame, floor)
+                for frame, floor in zip(row.T, _floors(finder, row), strict=True)
+            ]
+            for row, (finder, gain) in zip(rows, self._channels, strict=True)
+        ]
+        prior = np.swapaxes(priors, -1, -2).reshape(frames.shape)
+        return (np.array([prior, np.ones(prior.shape)]) / (1 + prior) * np.abs(frames)).astype(
+            frames.real.dtype
+        )
 
-    def _rate(self, time_constant: float) -> float:
-        return float(-np.expm1(-self._seconds / time_constant))
 
-    def _split(self, level: Array) -> Array:
-        if self._state is None:
-            self._state = np.zeros((4, *level.shape), level.dtype)
-        count, noise, mean_presence, speech = self._state
-        heard, warm = level > 0, count >= np.ceil(WARM_UP_TIME / self._seconds)
-        noise = np.where(count == 0, level, noise)
+def denoise(
+    x: ArrayLike, sample_rate: float, *, limit_db: float = LIMIT_DB, noise: ArrayLike | None = None
+) -> Array:
+    """`phasefast.denoise` in numpy."""
+    x, settings = checked(x, sample_rate, limit_db, noise)
+    n_fft, hop, rate = settings.framing.n_fft, settings.framing.hop_length, settings.sample_rate
+    known = settings.floors(x.shape[:-1], x.dtype)
+    cleaned = np.empty_like(x)
+    for row, index in enumerate(np.ndindex(x.shape[:-1])):
+        X = stft(np.pad(x[index], (0, n_fft)), n_fft=n_fft)
+        if known is None:
+            finder = NoiseFloor(len(X), rate, hop, True)
+            floors = _floors(finder, np.pad(X, [(0, 0), (0, finder.delay)]))[finder.delay :]
+        else:
+            floors = [known[row]] * X.shape[1]
+        gain = _Gain(hop / rate)
+        prior = np.transpose([gain.prior(*each) for each in zip(X.T, floors, strict=True)])
+        gains = np.maximum(prior / (1 + prior), settings.least_gain)
+        cleaned[index] = istft(X * gains, n_fft=n_fft)[: x.shape[-1]]
+    return cleaned
 
-        snr = _snr(level, noise)
+
+def _floors(finder: NoiseFloor, frames: Array) -> list[Array]:
+    floors = []
+    for frame in frames.T:
+        floors.append(finder.floor)
+        finder.add(frame)
+    return floors
+
+
+class _Gain:
+    """One channel's noise and speech, in float64."""
+
+    def __init__(self, hop_seconds: float) -> None:
+        self._noise_rate, self._speech_rate = -np.expm1(
+            -hop_seconds / np.array([NOISE_TIME, SPEECH_TIME])
+        )
+        self._noise = self._speech = np.zeros(1)
+
+    def prior(self, frame: Array, floor: Array) -> Array:
+        """The next frame's ratio of speech to noise, in power."""
+        level = np.abs(frame.astype(complex))
+        noise = np.clip(self._noise, floor, GREATEST_SWELL * floor)
+        snr = np.minimum(_snr(level, noise), CERTAIN_SNR)
         presence = 1 / (1 + (1 + TYPICAL_SNR) * np.exp(-snr * TYPICAL_SNR / (1 + TYPICAL_SNR)))
-        change = (heard & warm) * (presence - mean_presence) * self._rate(PRESENCE_TIME)
-        mean_presence = mean_presence + change  # not in place: a copy may share the state
-        stuck = mean_presence > GREATEST_PRESENCE
-        presence = np.where(stuck, np.minimum(presence, GREATEST_PRESENCE), presence)
-        rate = heard * np.where(warm, self._rate(NOISE_TIME) * (1 - presence), 1 / (count + 1))
-        noise = noise * np.sqrt(1 - rate + rate * snr)
+        rate = (level > 0) * self._noise_rate * (1 - presence)
+        self._noise = np.minimum(noise * np.sqrt(1 - rate + rate * snr), GREATEST_SWELL * floor)
 
-        recent, now = _snr(speech, noise), np.maximum(_snr(level, noise) - 1, 0)
-        prior = np.maximum(recent + self._rate(SPEECH_TIME) * (now - recent), LEAST_SNR)
-        rest = level / (1 + prior)
-        self._state = np.array([count + (heard & ~warm), noise, mean_presence, rest * prior])
-        return np.array([rest * prior, rest])
+        recent, now = _snr(self._speech, self._noise), np.maximum(_snr(level, self._noise) - 1, 0)
+        prior: Array = np.maximum(recent + self._speech_rate * (now - recent), LEAST_SNR)
+        self._speech = level * (prior / (1 + prior))
+        return prior
 
 
 def _snr(level: Array, noise: Array) -> Array:

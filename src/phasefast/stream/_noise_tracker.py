@@ -13,41 +13,45 @@ from phasefast.stream._base import Stream, accepted
 if TYPE_CHECKING:
     from phasefast._core._baseline import NoiseTrackerEngine
 
+#: Bounds on the size of a channel's state.
+_MOST_ROWS, _LEAST_COLUMNS = 150, 64
+
 
 class NoiseTracker:
     """Estimates the magnitudes of speech and of a background noise that changes slowly.
 
     It follows the noise level of each bin where speech is unlikely (Gerkmann and Hendriks, 2012),
-    and splits the mixture by a decision-directed Wiener gain (Ephraim and Malah, 1984). The first
-    0.1 s of sound is taken for noise. Give it to a `Separator` of two sources. A copy or a pickle
-    keeps what it has heard.
+    and splits the mixture by a decision-directed Wiener gain (Ephraim and Malah, 1984). It starts
+    by taking everything for speech, and knows the noise within three seconds. Give it to a
+    `Separator` of two sources, or use `Denoiser`, which is built on it. A copy or a pickle keeps
+    what it has heard.
 
     Parameters
     ----------
-    sample_rate, hop_length : those of the frames; they set the time constants
+    sample_rate, hop_length : those of the frames
 
     Examples
     --------
-    >>> noise = np.random.default_rng(0).standard_normal(16000)
+    >>> noise = np.random.default_rng(0).standard_normal(64000)
     >>> speech, rest = pf.stream.NoiseTracker(16000, 128)(pf.stft(noise, n_fft=512))
-    >>> bool(speech.sum() < 0.2 * rest.sum())
+    >>> bool(speech[:, -100:].sum() < 0.2 * rest[:, -100:].sum())
     True
     """
 
     def __init__(self, sample_rate: float = 16000, hop_length: int = 128) -> None:
-        self._hop_seconds = hop_seconds(sample_rate, hop_length)
+        self._timing = as_timing(sample_rate, hop_length)
         self._tracker: _Tracker | None = None
 
     def __call__(self, frames: ArrayLike) -> Array:
-        """From the next frames, `([channels,] bins, frames)`, to `(2, ..., bins, frames)`."""
+        """From complex frames, `([channels,] bins, frames)`, to `(2, ..., bins, frames)`."""
         if self._tracker is not None:
             return self._tracker.process(frames)
-        first = as_inexact("frames", frames)
+        first = as_complex(frames)
         if first.ndim not in (2, 3) or 0 in first.shape[:-1]:
             raise ValueError(
                 f"frames must be ([channels,] bins, frames), but has shape {first.shape}"
             )
-        tracker = _Tracker(first.shape[:-1], REAL[first.dtype], self._hop_seconds)
+        tracker = _Tracker(first.shape[:-1], REAL[first.dtype], self._timing)
         magnitudes = tracker.process(frames)
         self._tracker = tracker
         return magnitudes
@@ -63,27 +67,41 @@ class NoiseTracker:
 class _Tracker(Stream["NoiseTrackerEngine"]):
     """For frames of one shape and precision."""
 
-    def __init__(self, shape: tuple[int, ...], dtype: DType, hop_seconds: float) -> None:
-        self._shape, self._hop_seconds = shape, hop_seconds
+    def __init__(self, shape: tuple[int, ...], dtype: DType, timing: tuple[float, int]) -> None:
+        self._shape, self._timing = shape, timing
 
         def make_engine(dtype: DType, channels: int, limit: float) -> NoiseTrackerEngine:
-            return kernels[dtype].NoiseTracker(channels, shape[-1], limit, hop_seconds)
+            return kernels[dtype].NoiseTracker(channels, shape[-1], limit, *timing)
 
         channels = shape[0] if len(shape) == 2 else None
-        super().__init__(channels, dtype, 2, 4 * shape[-1], make_engine)
+        super().__init__(
+            channels, dtype, 2, _MOST_ROWS * max(shape[-1], _LEAST_COLUMNS), make_engine
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Tracker, (self._shape, self.dtype, self._hop_seconds), self._engine.state()
+        state = self._engine.state(), self._engine.taken()
+        return _Tracker, (self._shape, self.dtype, self._timing), state
 
-    def __setstate__(self, state: Array) -> None:
-        self._engine.restore(state)
+    def __setstate__(self, state: tuple[Array, int]) -> None:
+        self._engine.restore(*state)
 
     def process(self, frames: ArrayLike) -> Array:
         magnitudes = self._engine.process(frames)
         if magnitudes is None:
-            return accepted(self._engine.process(self._as_frames("frames", frames, self._shape)))
+            converted = self._as_frames("frames", as_complex(frames), self._shape)
+            return accepted(self._engine.process(converted))
         return magnitudes
 
 
-def hop_seconds(sample_rate: float, hop_length: int) -> float:
-    return as_integer("hop_length", hop_length, 1) / as_number("sample_rate", sample_rate, 1, 1e9)
+def as_timing(sample_rate: float, hop_length: int) -> tuple[float, int]:
+    return as_number("sample_rate", sample_rate, 1, 1e9), as_integer("hop_length", hop_length, 1)
+
+
+def as_complex(frames: ArrayLike) -> Array:
+    array = as_inexact("frames", frames)
+    if array.dtype.kind != "c":
+        raise TypeError(
+            f"frames must be complex, but has dtype {array.dtype}; pass the STFT itself, whose "
+            "phases tell notes from noise"
+        )
+    return array

@@ -4,12 +4,12 @@ import math
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import DTypeLike
 
 from phasefast._core import kernels
 from phasefast._runtime.arrays import Array, DType
 from phasefast._runtime.scalars import as_number
-from phasefast.stream._base import Stream, process_into
+from phasefast.stream._filter import Filter
 
 if TYPE_CHECKING:
     from phasefast._core._baseline import RotatorEngine
@@ -25,7 +25,7 @@ _LOWEST = 1e-6
 _ATTENUATION_DB = 52
 
 
-class Rotator(Stream["RotatorEngine"]):
+class Rotator(Filter["RotatorEngine"]):
     """`phasefast.rotate` for a signal that arrives in blocks, by a linear-phase Hilbert filter.
 
     From `low_hz` to `low_hz` below Nyquist, it is within 0.1 dB and 1 degree of `rotate`. Outside
@@ -76,25 +76,6 @@ class Rotator(Stream["RotatorEngine"]):
     def theta(self, radians: float) -> None:
         self._theta = as_number("theta", radians)
         self._engine.set_angle(self._theta)
-
-    @property
-    def latency(self) -> int:
-        """The samples by which the output is late."""
-        return self._engine.latency()
-
-    def process(self, block: ArrayLike, out: Array | None = None) -> Array:
-        """As many samples as `block` has, in `out` if that is given, which may be `block`."""
-        rotated = self._engine.process(block, out)
-        if rotated is None:
-            samples = self._as_block(block)
-            return process_into(
-                lambda out: self._engine.process(samples, out), samples.shape, samples, out
-            )
-        return rotated
-
-    def flush(self) -> Array:
-        """End the signal: return the last `latency` samples, and reset."""
-        return self._engine.flush()
 
     def _use(self, dtype: DType) -> None:
         super()._use(dtype)

@@ -1,0 +1,143 @@
+"""Denoising, block by block."""
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from phasefast._core import kernels
+from phasefast._runtime.arrays import Array, DType, as_waveform, check_values
+from phasefast._runtime.scalars import as_flag, as_number
+from phasefast._transform.framing import Framing
+from phasefast._transform.stft import stft
+from phasefast.stream._base import values_in_output
+from phasefast.stream._filter import Filter
+
+if TYPE_CHECKING:
+    from phasefast._core._baseline import FilterEngine
+
+#: A higher limit gains next to no SI-SDR, and lets more of the noise's peaks stand out as tones.
+LIMIT_DB = 15.0
+
+#: The longer window resolves a voice's partials, which keeps more of its intelligibility.
+_LIVE_WINDOW_SECONDS, _WINDOW_SECONDS = 0.032, 0.064
+
+#: The tracker works upwards from a floor, and one that it finds lies this far under the noise.
+_FLOOR_OF_RMS = 0.85
+
+#: A little over what the engine waits for with `look_ahead`.
+_MOST_SECONDS_HELD = 3
+
+
+@dataclass(frozen=True)
+class Settings:
+    """A denoiser's checked arguments."""
+
+    sample_rate: float
+    least_gain: float
+    look_ahead: bool
+    framing: Framing
+    #: `(..., bins)`, if there is a sample of the noise.
+    floor: Array | None
+
+    @classmethod
+    def of(
+        cls, sample_rate: float, limit_db: float, noise: ArrayLike | None, look_ahead: bool
+    ) -> Self:
+        rate = as_number("sample_rate", sample_rate, 1, 1e7)
+        least_gain = 10 ** (-as_number("limit_db", limit_db, 0) / 20)
+        look_ahead = as_flag("look_ahead", look_ahead)
+        seconds = _WINDOW_SECONDS if look_ahead else _LIVE_WINDOW_SECONDS
+        framing = Framing.of(_quick_size(seconds * rate))
+        floor = None if noise is None else _floor_of(as_waveform("noise", noise), framing)
+        return cls(rate, least_gain, look_ahead, framing, floor)
+
+    def floors(self, leading: tuple[int, ...], dtype: DType) -> Array | None:
+        """A row for each signal."""
+        if self.floor is None:
+            return None
+        try:
+            rows = np.broadcast_to(self.floor, (*leading, self.framing.bins))
+        except ValueError:
+            raise ValueError(
+                f"noise has the leading axes {self.floor.shape[:-1]}, which do not broadcast to "
+                f"the signal's, {leading}; pass one sample for all channels, or one for each"
+            ) from None
+        return np.minimum(rows, np.finfo(dtype).max).astype(dtype, "C").reshape(-1, rows.shape[-1])
+
+
+class Denoiser(Filter["FilterEngine"]):
+    """Lowers steady background noise in a signal that arrives in blocks.
+
+    It starts by changing nothing, and lowers the noise as it becomes sure of it, fully within three
+    seconds. Each channel is treated by itself.
+
+    Parameters
+    ----------
+    sample_rate : Hz
+    limit_db, noise : as for `denoise`. With `noise`, it works from the first sample.
+    look_ahead : give the output of `denoise`, for a file. The latency is then 2.6 s instead of
+        32 ms, or 64 ms with `noise`.
+    channels : None for blocks of shape `(samples,)`, or the size of `(channels, samples)`
+    dtype : float32 or float64; by default that of each signal's first block
+
+    Examples
+    --------
+    >>> stream = pf.stream.Denoiser(16000)
+    >>> hiss = np.random.default_rng(0).standard_normal((400, 160), "float32")
+    >>> quieter = [stream.process(block) for block in hiss]
+    >>> stream.latency, bool(np.std(quieter[300:]) < 0.3)
+    (512, True)
+    """
+
+    def __init__(
+        self,
+        sample_rate: float,
+        *,
+        limit_db: float = LIMIT_DB,
+        noise: ArrayLike | None = None,
+        look_ahead: bool = False,
+        channels: int | None = None,
+        dtype: DTypeLike | None = None,
+    ) -> None:
+        settings = Settings.of(sample_rate, limit_db, noise, look_ahead)
+        framing, rate = settings.framing, settings.sample_rate
+
+        def make_engine(dtype: DType, channels: int, limit: float) -> FilterEngine:
+            floors = settings.floors((channels,) if channels else (), dtype)
+            options = rate, settings.least_gain, settings.look_ahead, floors
+            return kernels[dtype].DenoiserStream(framing.plan(dtype), channels, limit, *options)
+
+        # A frame that waits is held as samples, in and out, and as magnitudes.
+        waiting = math.ceil(_MOST_SECONDS_HELD * rate / framing.hop_length) * settings.look_ahead
+        held = values_in_output(framing, waiting) + (waiting + 128) * framing.bins
+        super().__init__(channels, dtype, growth_of(framing), held, make_engine)
+
+
+def growth_of(framing: Framing) -> float:
+    """The most by which a denoiser scales a value on its way."""
+    return 32 * framing.growth
+
+
+def _quick_size(samples: float) -> int:
+    """The nearest power of two, or three times one."""
+    lower = 1 << math.floor(math.log2(max(samples, 16)))
+    return min(lower, lower * 3 // 2, lower * 2, key=lambda size: abs(math.log(size / samples)))
+
+
+def _floor_of(noise: Array, framing: Framing) -> Array:
+    """From the RMS of each bin, over the frames that are not digital silence."""
+    if noise.shape[-1] < framing.n_fft:
+        raise ValueError(
+            f"noise has {noise.shape[-1]} samples, but needs at least {framing.n_fft} at this "
+            "sample rate; pass half a second or more of the noise by itself"
+        )
+    check_values("noise", noise, growth=growth_of(framing))
+    peak = np.abs(noise).max(-1, keepdims=True)
+    scaled = np.divide(noise, peak, out=np.zeros(noise.shape, noise.dtype), where=peak > 0)
+    power = np.abs(stft(scaled, n_fft=framing.n_fft, center=False)) ** 2
+    heard = np.maximum(power.any(-2).sum(-1, keepdims=True), 1)
+    floor: Array = _FLOOR_OF_RMS * peak * np.sqrt(power.sum(-1, np.float64) / heard)
+    return floor
