@@ -82,7 +82,7 @@ def test_agrees_with_the_reference_at_any_rate_and_length(rate, length, seed):
 
 
 @pytest.mark.parametrize("kind", NOISES)
-@pytest.mark.parametrize(("snr", "least_gain"), [(0, 6), (15, 3), (30, 0)])
+@pytest.mark.parametrize(("snr", "least_gain"), [(5, 5), (15, 3), (30, 0)])
 def test_speech_from_the_first_sample_is_improved(kind, snr, least_gain):
     x = speech() + unit(NOISES[kind](noise(len(TIME)))) * 10 ** (-snr / 20)
     assert decibels(x - speech(), pf.denoise(x, RATE) - speech()) > least_gain
@@ -133,8 +133,8 @@ def test_how_the_noise_starts_makes_no_difference(start):
 
 
 @pytest.mark.parametrize("start", STARTS)
-def test_a_live_stream_converges_two_seconds_after_the_noise_starts(start):
-    x, then = noise(len(TIME)) * STARTS[start], slice(5 * RATE // 2, 3 * RATE)
+def test_a_live_stream_converges_a_second_after_the_noise_starts(start):
+    x, then = noise(len(TIME)) * STARTS[start], slice(3 * RATE // 2, 2 * RATE)
     assert decibels(x[then], live(x)[then]) > 9
 
 

@@ -23,6 +23,9 @@ class NoiseFloor {
   static constexpr double span_seconds = 2.5;
   static constexpr Index shortest_span = 4, longest_span = 64;
 
+  /// The least of fewer glimpses than a span's is higher, by their share to minus this power.
+  static constexpr T bias_of_few = T(0.06);
+
   /// Without lookahead, the last half and quarter of the span count too, so as to follow a rise.
   static constexpr Index halvings = 2;
 
@@ -99,6 +102,7 @@ class NoiseFloor {
     for (Index h = 0; h <= (look_ahead_ ? 0 : halvings) && counts[h] > 0; ++h) {
       const std::span<const Index> glimpses(heard, counts[h]);
       fold(bounds(state), glimpses, scratch_[least], lower);
+      scale(scratch_[least], {0, bins_}, std::pow(T(counts[h]) / T(span_), bias_of_few));
       if (h == 0) find_hum(state, glimpses);
       raise_floors(state, glimpses);
     }
@@ -114,6 +118,10 @@ class NoiseFloor {
 
   T level_of(const T* row, Index band) const noexcept {
     return rms_of(row + edges_[band], edges_[band + 1] - edges_[band]);
+  }
+
+  static void scale(T* row, Range range, T factor) noexcept {
+    for (Index k = range.begin; k < range.end; ++k) row[k] *= factor;
   }
 
   template <class Choose>
@@ -166,10 +174,7 @@ class NoiseFloor {
     const T rested = std::min(T(resting) / T(convincing_rest), T{1});
     const T evidence = std::max(T(glimpses.size()) / T(span_), rested * rested * rested);
     const T shared = std::max(std::ranges::min(trusts), least_shared_trust) * evidence;
-    for (Index b = 0; b < bands; ++b) {
-      const T trust = trusts[b] * shared;
-      for (Index k = edges_[b]; k < edges_[b + 1]; ++k) floor[k] *= trust;
-    }
+    for (Index b = 0; b < bands; ++b) scale(floor, {edges_[b], edges_[b + 1]}, trusts[b] * shared);
     for (Index i = 0; i < floors_; ++i) combine(floor, floors(state)[i], higher);
   }
 

@@ -11,7 +11,7 @@ from phasefast._runtime.arrays import Array
 
 STEP_SECONDS, SPAN_SECONDS, SHORTEST_SPAN, LONGEST_SPAN, HALVINGS = 0.064, 2.5, 4, 64, 2
 LEAST_REACH, GREATEST_REACH, HERTZ_PER_REACH = 4, 16, 200
-BIAS_OF_LOG, BIAS_OF_LEAST = np.euler_gamma / 2, 1.3
+BIAS_OF_LOG, BIAS_OF_LEAST, BIAS_OF_FEW = np.euler_gamma / 2, 1.3, 0.06
 CALIBRATION_HERTZ, LEAST_GAIN = 5000, 1e-3
 BAND_EDGES = (1000, 2500, 5000)
 GLIMPSES_PER_REST, RESTING_RATIO, LEAST_SHARED_TRUST, CONVINCING_REST = 10, 1.26, 0.316, 7
@@ -53,9 +53,10 @@ class NoiseFloor:
             heard = [each for each in self._glimpses[: self._span >> halving] if each is not None]
             if heard:
                 means, bounds = np.swapaxes(heard, 0, 1)
+                least = bounds.min(0) * (len(heard) / self._span) ** BIAS_OF_FEW
                 if halving == 0:
-                    self._find_hum(means, bounds.min(0))
-                floor = np.maximum(bounds.min(0), self._hum)
+                    self._find_hum(means, least)
+                floor = np.maximum(least, self._hum)
                 self._floors = np.maximum(self._floors, floor * self._trust(means, floor))
 
     def _glimpse(self, frames: Array) -> Array | None:

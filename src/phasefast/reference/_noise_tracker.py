@@ -14,12 +14,12 @@ from phasefast.stream._denoiser import LIMIT_DB
 from phasefast.stream._noise_tracker import as_complex, as_timing
 
 #: Time constants, in seconds.
-NOISE_TIME, SPEECH_TIME = 0.2, 0.08
+NOISE_TIME, SPEECH_TIME = 0.5, 0.08
 #: Power ratios: that of speech where it is present, the least assumed of it, one at which speech is
 #: certain, and a cap.
-TYPICAL_SNR, LEAST_SNR, CERTAIN_SNR, GREATEST_SNR = 50, 0.003, 40, 1e12
-#: How far the noise may rise over its floor.
-GREATEST_SWELL = 2.5
+TYPICAL_SNR, LEAST_SNR, CERTAIN_SNR, GREATEST_SNR = 31.6, 0.003, 40, 1e12
+#: The least and the most that the noise may be, as multiples of its floor.
+LOWEST_EBB, GREATEST_SWELL = 0.89, 2.5
 
 
 class NoiseTracker:
@@ -98,7 +98,7 @@ class _Gain:
     def prior(self, frame: Array, floor: Array) -> Array:
         """The next frame's ratio of speech to noise, in power."""
         level = np.abs(frame.astype(complex))
-        noise = np.clip(self._noise, floor, GREATEST_SWELL * floor)
+        noise = np.clip(self._noise, LOWEST_EBB * floor, GREATEST_SWELL * floor)
         snr = np.minimum(_snr(level, noise), CERTAIN_SNR)
         presence = 1 / (1 + (1 + TYPICAL_SNR) * np.exp(-snr * TYPICAL_SNR / (1 + TYPICAL_SNR)))
         rate = (level > 0) * self._noise_rate * (1 - presence)

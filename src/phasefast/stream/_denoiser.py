@@ -24,9 +24,6 @@ LIMIT_DB = 15.0
 #: The longer window resolves a voice's partials, which keeps more of its intelligibility.
 _LIVE_WINDOW_SECONDS, _WINDOW_SECONDS = 0.032, 0.064
 
-#: The tracker works upwards from a floor, and one that it finds lies this far under the noise.
-_FLOOR_OF_RMS = 0.85
-
 #: A little over what the engine waits for with `look_ahead`.
 _MOST_SECONDS_HELD = 3
 
@@ -71,8 +68,8 @@ class Settings:
 class Denoiser(Filter["FilterEngine"]):
     """Lowers steady background noise in a signal that arrives in blocks.
 
-    It starts by changing nothing, and lowers the noise as it becomes sure of it, fully within three
-    seconds. Each channel is treated by itself.
+    It starts by changing nothing, and lowers the noise as it becomes sure of it, steady noise
+    within a second, and any within three. Each channel is treated by itself.
 
     Parameters
     ----------
@@ -128,7 +125,7 @@ def _quick_size(samples: float) -> int:
 
 
 def _floor_of(noise: Array, framing: Framing) -> Array:
-    """From the RMS of each bin, over the frames that are not digital silence."""
+    """The RMS of each bin, over the frames that are not digital silence."""
     if noise.shape[-1] < framing.n_fft:
         raise ValueError(
             f"noise has {noise.shape[-1]} samples, but needs at least {framing.n_fft} at this "
@@ -139,5 +136,5 @@ def _floor_of(noise: Array, framing: Framing) -> Array:
     scaled = np.divide(noise, peak, out=np.zeros(noise.shape, noise.dtype), where=peak > 0)
     power = np.abs(stft(scaled, n_fft=framing.n_fft, center=False)) ** 2
     heard = np.maximum(power.any(-2).sum(-1, keepdims=True), 1)
-    floor: Array = _FLOOR_OF_RMS * peak * np.sqrt(power.sum(-1, np.float64) / heard)
+    floor: Array = peak * np.sqrt(power.sum(-1, np.float64) / heard)
     return floor
