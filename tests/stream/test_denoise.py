@@ -125,11 +125,11 @@ STARTS = {
 
 
 @pytest.mark.parametrize("start", STARTS)
-def test_how_the_noise_starts_makes_no_difference(start):
+def test_noise_that_starts_goes_as_if_it_had_always_been_there(start):
     hiss, second = noise(len(TIME)), slice(RATE // 2, 3 * RATE // 2)
-    plain, odd = (pf.denoise(x, RATE)[second] for x in (hiss, hiss * STARTS[start]))
-    assert decibels(hiss[second], plain) > 11
-    assert abs(decibels(plain, odd)) < 0.5
+    always = pf.denoise(np.r_[noise(len(TIME), seed=1), hiss], RATE)[len(TIME) :][second]
+    assert decibels(hiss[second], always) > 11
+    assert decibels(pf.denoise(hiss * STARTS[start], RATE)[second], always) < 0.5
 
 
 @pytest.mark.parametrize("start", STARTS)

@@ -14,9 +14,8 @@ constexpr double noise_time = 0.5, speech_time = 0.08;
 // certain, and a cap that keeps squares in range.
 constexpr double typical_snr = 31.6, least_snr = 0.003, certain_snr = 40, greatest_snr = 1e12;
 
-/// The noise may ebb to 1 dB under its floor, which is a mean over bins, and swell to 8 dB over it,
-/// as wind and waves do. What is louder is signal.
-constexpr double lowest_ebb = 0.89, greatest_swell = 2.5;
+/// The noise may swell to 8 dB over its floor, as wind and waves do. What is louder is signal.
+constexpr double greatest_swell = 2.5;
 
 /// After these come the magnitudes of the frames that wait, and then the floor's rows.
 enum TrackerRow { noise_level, last_speech, waiting_levels };
@@ -92,8 +91,8 @@ void NoiseTracker<T>::split(const T* levels, const T* floor, T* noises, T* speec
   };
   // Two loops, since one would be a chain too long for the processor to overlap.
   for (Index k = 0; k < bins_; k += lanes<V>) {
-    const V level = load(levels + k), lowest = load(floor + k) * T(lowest_ebb);
-    const V highest = min(load(floor + k) * T(greatest_swell), V(std::numeric_limits<T>::max()));
+    const V level = load(levels + k), lowest = load(floor + k);
+    const V highest = min(lowest * T(greatest_swell), V(std::numeric_limits<T>::max()));
     const V noise = min(max(load(noises + k), lowest), highest);
     const V before = min(snr(level, noise), V(T(certain_snr)));
     const V odds = T(1 + typical_snr) * exp(before * T(-typical_snr / (1 + typical_snr)));

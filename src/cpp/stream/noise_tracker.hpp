@@ -19,7 +19,7 @@ struct TrackerSettings {
   Signals<const T> known_floor{};
 };
 
-/// Follows the noise level of each bin, close to its `NoiseFloor`, weighted by the probability
+/// Follows the noise level of each bin, just above its `NoiseFloor`, weighted by the probability
 /// that it holds no speech (Gerkmann and Hendriks, 2012). It splits the mixture by a
 /// decision-directed Wiener gain (Ephraim and Malah, 1984). Its state is amplitudes, never powers,
 /// so it works at any level.

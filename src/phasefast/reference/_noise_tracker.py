@@ -18,8 +18,8 @@ NOISE_TIME, SPEECH_TIME = 0.5, 0.08
 #: Power ratios: that of speech where it is present, the least assumed of it, one at which speech is
 #: certain, and a cap.
 TYPICAL_SNR, LEAST_SNR, CERTAIN_SNR, GREATEST_SNR = 31.6, 0.003, 40, 1e12
-#: The least and the most that the noise may be, as multiples of its floor.
-LOWEST_EBB, GREATEST_SWELL = 0.89, 2.5
+#: How far the noise may rise over its floor.
+GREATEST_SWELL = 2.5
 
 
 class NoiseTracker:
@@ -44,16 +44,12 @@ class NoiseTracker:
             for row in rows
         ]
         priors = [
-            [
-                gain.prior(frame, floor)
-                for frame, floor in zip(row.T, _floors(finder, row), strict=True)
-            ]
+            gain.priors(row, _floors(finder, row))
             for row, (finder, gain) in zip(rows, self._channels, strict=True)
         ]
-        prior = np.swapaxes(priors, -1, -2).reshape(frames.shape)
-        return (np.array([prior, np.ones(prior.shape)]) / (1 + prior) * np.abs(frames)).astype(
-            frames.real.dtype
-        )
+        prior = np.reshape(priors, frames.shape)
+        rest = np.abs(frames) / (1 + prior)
+        return np.array([rest * prior, rest], frames.real.dtype)
 
 
 def denoise(
@@ -71,8 +67,7 @@ def denoise(
             floors = _floors(finder, np.pad(X, [(0, 0), (0, finder.delay)]))[finder.delay :]
         else:
             floors = [known[row]] * X.shape[1]
-        gain = _Gain(hop / rate)
-        prior = np.transpose([gain.prior(*each) for each in zip(X.T, floors, strict=True)])
+        prior = _Gain(hop / rate).priors(X, floors)
         gains = np.maximum(prior / (1 + prior), settings.least_gain)
         cleaned[index] = istft(X * gains, n_fft=n_fft)[: x.shape[-1]]
     return cleaned
@@ -95,10 +90,13 @@ class _Gain:
         )
         self._noise = self._speech = np.zeros(1)
 
-    def prior(self, frame: Array, floor: Array) -> Array:
-        """The next frame's ratio of speech to noise, in power."""
+    def priors(self, frames: Array, floors: list[Array]) -> Array:
+        """The next frames' ratios of speech to noise, in power."""
+        return np.stack([self._prior(*each) for each in zip(frames.T, floors, strict=True)], -1)
+
+    def _prior(self, frame: Array, floor: Array) -> Array:
         level = np.abs(frame.astype(complex))
-        noise = np.clip(self._noise, LOWEST_EBB * floor, GREATEST_SWELL * floor)
+        noise = np.clip(self._noise, floor, GREATEST_SWELL * floor)
         snr = np.minimum(_snr(level, noise), CERTAIN_SNR)
         presence = 1 / (1 + (1 + TYPICAL_SNR) * np.exp(-snr * TYPICAL_SNR / (1 + TYPICAL_SNR)))
         rate = (level > 0) * self._noise_rate * (1 - presence)

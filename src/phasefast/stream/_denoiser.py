@@ -62,14 +62,15 @@ class Settings:
                 f"noise has the leading axes {self.floor.shape[:-1]}, which do not broadcast to "
                 f"the signal's, {leading}; pass one sample for all channels, or one for each"
             ) from None
-        return np.minimum(rows, np.finfo(dtype).max).astype(dtype, "C").reshape(-1, rows.shape[-1])
+        in_range: Array = np.minimum(rows, np.finfo(dtype).max)
+        return in_range.astype(dtype, "C").reshape(-1, rows.shape[-1])
 
 
 class Denoiser(Filter["FilterEngine"]):
     """Lowers steady background noise in a signal that arrives in blocks.
 
-    It starts by changing nothing, and lowers the noise as it becomes sure of it, steady noise
-    within a second, and any within three. Each channel is treated by itself.
+    It starts by changing nothing, and lowers the noise as it becomes sure of it. That takes under
+    a second of steady noise by itself, or 2.5 s with speech. Each channel is treated by itself.
 
     Parameters
     ----------
