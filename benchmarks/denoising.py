@@ -3,8 +3,8 @@
 The peers are ffmpeg's afftdn and noisereduce, with their defaults. It needs pystoi.
 """
 
+import resource
 import subprocess
-import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -158,6 +158,12 @@ def print_clean(kinds: dict[str, list[tuple[Signal, int]]], methods: dict[str, M
     print_numbers("With white noise: SI-SDR gained by `denoise`", [f"{s} dB" for s in SNRS], rows)
 
 
+def processor_seconds() -> float:
+    """Ours and ffmpeg's. Other programs disturb these less than they do the clock's."""
+    usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    return sum(usage.ru_utime + usage.ru_stime for usage in usages)
+
+
 def print_times(x: Signal) -> None:
     """afftdn's time is less that of ffmpeg with no filter."""
     calls = METHODS | {
@@ -169,11 +175,13 @@ def print_times(x: Signal) -> None:
         minute = np.resize(x, 60 * rate)
         for _ in range(5):
             for name, run in calls.items():
-                start = time.perf_counter()
+                start = processor_seconds()
                 run(minute, rate)
-                best[name][i] = min(best[name][i], 1000 * (time.perf_counter() - start))
+                best[name][i] = min(best[name][i], 1000 * (processor_seconds() - start))
     best["afftdn"] = np.subtract(best["afftdn"], best.pop("anull"))
-    print_numbers("ms for a minute of mono", [f"{rate} Hz" for rate in rates], best, 0)
+    print_numbers(
+        "Processor time in ms, for a minute of mono", [f"{rate} Hz" for rate in rates], best, 0
+    )
 
 
 @click.command(help=__doc__)
