@@ -93,6 +93,7 @@ CALLS = {
         magnitude, lambda V: pf.reconstruct(V, method="admm", beta=1, n_iter=3)
     ),
     "declick": Call(first, declick),
+    "denoise": Call(first, lambda x: pf.denoise(x, 1000)),
     "beta_misi-mixture": of_mixture(pf.beta_misi),
     "beta_misi-magnitudes": of_magnitudes(pf.beta_misi),
     "misi-mixture": of_mixture(pf.misi),
@@ -167,6 +168,7 @@ STREAMS = {
     ),
     "stream.Separator": Call(first, through(pf.stream.Separator, by_band, 2, n_fft=N_FFT)),
     "stream.Rotator": Call(first, through(pf.stream.Rotator, 1, 16000, low_hz=300)),
+    "stream.Denoiser": Call(first, through(pf.stream.Denoiser, 1000)),
     "stream.NoiseTracker": Call(spectrogram, lambda S: pf.stream.NoiseTracker()(S)),
 }
 

@@ -4,6 +4,7 @@ import importlib
 from types import ModuleType
 from typing import TYPE_CHECKING
 
+from phasefast._denoise import denoise
 from phasefast._patch import patch_librosa
 from phasefast._phase.declick import declick
 from phasefast._phase.griffinlim import griffinlim
@@ -37,6 +38,7 @@ __all__ = [
     "beta_misi",
     "consistent_wiener",
     "declick",
+    "denoise",
     "detect_onsets",
     "get_num_threads",
     "griffinlim",

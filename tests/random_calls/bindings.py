@@ -200,8 +200,8 @@ def frame_method(draw, kernels):
 
 
 def streams(draw):
-    kind = draw.randrange(6)
-    f = Framed(draw, "constant" if kind == 3 else None)
+    kind = draw.randrange(7)
+    f = Framed(draw, "constant" if kind in (3, 6) else None)
     kernels, channels, residual = f.kernels, draw.randrange(3), draw.chance()
     leading, sources = (channels,) * (channels > 0), draw.size(2, 4) - residual
     common = channels, draw.choice([1e20, np.inf])
@@ -227,6 +227,8 @@ def streams(draw):
 
     def no_arguments():
         return ()
+
+    rate = f.hop * draw.uniform(1, 100)
 
     # What `process` takes for a number of frames, and what `flush` takes.
     match kind:
@@ -254,21 +256,26 @@ def streams(draw):
             stream = draw.call(kernels.RotatorStream, taps, *common, draw.size(1, 500))
             process, flush = lambda _: with_out(), no_arguments
         case 5:
-            stream = draw.call(kernels.NoiseTracker, channels, f.bins, common[1], draw.random())
+            stream = draw.call(kernels.NoiseTracker, channels, f.bins, common[1], rate, f.hop)
             process, flush = lambda count: [frames(count)], None
+        case 6:
+            floor = draw.values((max(channels, 1), f.bins), draw.real) if draw.chance() else None
+            settings = rate, draw.random(), draw.chance(), floor
+            stream = draw.call(kernels.DenoiserStream, f.plan, *common, *settings)
+            process, flush = lambda _: with_out(), no_arguments
 
     for _ in range(draw.randint(1, 5)):
         if kind == 4 and draw.chance():
             draw.attempt(stream.set_angle, draw.uniform(-7, 7))
         if kind == 5 and draw.chance():
-            draw.attempt(stream.restore, draw.call(stream.state))
+            draw.attempt(stream.restore, draw.call(stream.state), draw.size(0, 500))
         draw.attempt(stream.process, *process(draw.size(0, 12)))
         if flush and draw.chance(0.4):
             draw.attempt(stream.flush, *flush())
         if draw.chance(0.1):
             draw.call(stream.reset)
     assert draw.call(stream.taken) >= 0
-    assert kind not in (3, 4) or draw.call(stream.latency) >= 0
+    assert kind not in (3, 4, 6) or draw.call(stream.latency) >= 0
 
 
 CASES = [transforms, rotation, phase, separation, nmf, streams]

@@ -104,7 +104,7 @@ def transforms(draw):
 def phase(draw):
     f = Framed(draw)
     V = f.magnitudes()
-    match draw.randrange(8):
+    match draw.randrange(9):
         case 0:
             f.run(pf.sinusoidal_frequencies, V)
         case 1:
@@ -126,6 +126,9 @@ def phase(draw):
         case 7:
             damaged = np.arange(f.length) % draw.size(50, 2000) < draw.size(0, 9)
             f.run(pf.declick, f.signals(), damaged, **iterative(draw))
+        case 8:
+            noise = draw.choice([None, f.signals()])
+            finite(draw.call(pf.denoise, f.signals(), draw.uniform(1, 2000), noise=noise))
 
 
 def separation(draw):
@@ -227,7 +230,7 @@ def streams(draw):
     def estimator(mixture):
         return f.magnitudes(sources, count=mixture.shape[-1])
 
-    match draw.randrange(6):
+    match draw.randrange(7):
         case 0:
             stream, inputs = draw.call(pf.stream.STFT, **common, **f.options), block
         case 1:
@@ -252,6 +255,9 @@ def streams(draw):
             for _ in range(3):
                 finite(draw.attempt(tracker, *frames(draw.size(0, 12))))
             return
+        case 6:
+            options = {"limit_db": draw.uniform(0, 40), "look_ahead": draw.chance(), **common}
+            stream, inputs = draw.call(pf.stream.Denoiser, draw.uniform(1, 2000), **options), block
     for _ in range(draw.randint(1, 4)):
         finite(draw.attempt(stream.process, *inputs(draw.size(0, 12))))
         if draw.chance(0.4):

@@ -8,7 +8,7 @@ Each function takes the same arguments as its namesake in `phasefast`, and share
 from phasefast.reference._beta_misi import beta_misi
 from phasefast.reference._griffinlim import griffinlim
 from phasefast.reference._misi import misi, online_misi
-from phasefast.reference._noise_tracker import NoiseTracker
+from phasefast.reference._noise_tracker import NoiseTracker, denoise
 from phasefast.reference._pu_iter import pu_iter
 from phasefast.reference._reconstruct import reconstruct
 from phasefast.reference._rotation import hilbert, min_peak_angle, rotate
@@ -26,6 +26,7 @@ __all__ = [
     "anisotropic_wiener",
     "beta_misi",
     "consistent_wiener",
+    "denoise",
     "detect_onsets",
     "griffinlim",
     "hilbert",
