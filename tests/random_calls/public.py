@@ -104,7 +104,7 @@ def transforms(draw):
 def phase(draw):
     f = Framed(draw)
     V = f.magnitudes()
-    match draw.randrange(9):
+    match draw.randrange(10):
         case 0:
             f.run(pf.sinusoidal_frequencies, V)
         case 1:
@@ -129,6 +129,13 @@ def phase(draw):
         case 8:
             noise = draw.choice([None, f.signals()])
             finite(draw.call(pf.denoise, f.signals(), draw.uniform(1, 2000), noise=noise))
+        case 9:
+            stems = f.signals(draw.size(1, 3))
+            mixture = draw.choice([f.signals(), stems.sum(0)])
+            residual = draw.choice([None, True, False])
+            finite(
+                draw.call(pf.refine, mixture, stems, draw.uniform(1, 2000), residual=residual).stems
+            )
 
 
 def separation(draw):

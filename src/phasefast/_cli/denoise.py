@@ -1,7 +1,6 @@
-"""`phasefast denoise`: take steady noise out of speech, in constant memory."""
+"""`phasefast denoise`: take steady noise out of a recording, in constant memory."""
 
 import math
-from collections.abc import Iterator
 from pathlib import Path
 
 import click
@@ -13,7 +12,8 @@ from phasefast._cli.outputs import Outputs
 from phasefast._cli.results import Result
 from phasefast._cli.terminal import report
 from phasefast._runtime.arrays import Array
-from phasefast._runtime.units import decibels, window_length
+from phasefast._runtime.units import decibels
+from phasefast.stream._denoiser import LIMIT_DB
 
 
 @click.command()
@@ -23,51 +23,53 @@ from phasefast._runtime.units import decibels, window_length
     "--limit",
     metavar="DB",
     type=options.Number(0),
-    help="Lower the noise by at most this much, which sounds more natural.",
+    default=LIMIT_DB,
+    show_default=True,
+    help="Lower any frequency by at most this much.",
 )
+@click.option("--noise", metavar="FILE", type=options.PATH, help="A sample of the noise by itself.")
 @options.as_float
 @options.as_json
 @options.force
 @losses.option
 def denoise(
-    source: Path, target: Path, limit: float | None, as_float: bool, as_json: bool, force: bool
+    source: Path,
+    target: Path,
+    limit: float,
+    noise: Path | None,
+    as_float: bool,
+    as_json: bool,
+    force: bool,
 ) -> None:
-    """Take steady background noise out of speech.
+    """Take steady background noise out of a recording.
 
-    IN is streamed, so it can have any length. Its first 0.1 s of sound is taken for noise.
+    IN is streamed, so it can have any length. Only what is clearly noise is lowered, unless --noise
+    shows what that is.
     """
     noisy = files.Source.of(source)
     result = Result.of(noisy, target, as_float)
-    kept = 0.0 if limit is None else 10 ** (-limit / 20)
-    before = Meter()
-    with Outputs([target], force) as outputs:
+    encoding, before = noisy.encoding, Meter()
+    stream = pf.stream.Denoiser(
+        encoding.rate,
+        limit_db=limit,
+        noise=_sample(noise, noisy) if noise else None,
+        look_ahead=True,
+        channels=encoding.channels,
+        dtype=encoding.dtype,
+    )
+    with Outputs([target], force, [noise] if noise else []) as outputs:
         after, gain = outputs.stream(
-            result, lambda: _cleaned(noisy, before.watch(noisy.blocks("Denoising")), kept)
+            result, lambda: stream.process_all(before.watch(noisy.blocks("Denoising")))
         )
     change = decibels(gain * math.sqrt(after.energy / before.energy)) if before.energy else 0.0
     figures = {"output": str(target), "level_change_db": change, "gain_db": decibels(gain)}
     report(figures, [f"{target}: the level changed by {change:.1f} dB"], as_json)
 
 
-def _cleaned(source: files.Source, blocks: Iterator[Array], kept: float) -> Iterator[Array]:
-    """The speech and `kept` times the noise, lined up with the input."""
-    encoding = source.encoding
-    n_fft = window_length(0.032, encoding.rate)
-    stream = pf.stream.Separator(
-        pf.stream.NoiseTracker(encoding.rate, n_fft // 4),
-        2,
-        method="wiener",  # a mask's magnitudes leave phase recovery nothing to find
-        channels=encoding.channels,
-        dtype=encoding.dtype,
-        n_fft=n_fft,
-    )
-
-    def separated() -> Iterator[Array]:
-        for block in blocks:
-            yield stream.process(block)
-        yield stream.flush()
-
-    early = stream.latency
-    for speech, noise in separated():
-        yield (speech + kept * noise)[:, early:]
-        early = max(early - speech.shape[1], 0)
+def _sample(path: Path, noisy: files.Source) -> Array:
+    noise, rate = files.read(path), noisy.encoding.rate
+    if noise.rate != rate:
+        raise click.ClickException(
+            f"{path} is at {noise.rate} Hz, but {noisy.path} is at {rate} Hz"
+        )
+    return noise.samples
