@@ -1,8 +1,10 @@
 #include "bindings/bindings.hpp"
 #include "bindings/guards.hpp"
+#include "phase/gaps.hpp"
 #include "phase/inversion.hpp"
 #include "phase/pghi.hpp"
 #include "phase/sinusoidal.hpp"
+#include "phase/suspects.hpp"
 
 namespace phasefast {
 namespace {
@@ -41,11 +43,46 @@ void bind_measures(py::module_& module) {
   });
 }
 
+template <class T>
+void bind_repair(py::module_& module) {
+  module.def("find_suspects", [](const py::array& x, double sample_rate, int threads) {
+    const auto signals = as_signals<const T>(x);
+    require(sample_rate >= 1 && sample_rate <= 1e6, "a sample rate within its limits");
+    const auto found =
+        run_job(threads, [&](Job& job) { return find_suspects(job, signals, sample_rate); });
+    py::array_t<double> table({std::ssize(found), Index{sizeof(Suspect) / sizeof(double)}});
+    if (!found.empty()) std::memcpy(table.mutable_data(), found.data(), table.nbytes());
+    return table;
+  });
+
+  module.def("refine_gaps",
+             [](const Framing<double>& long_frames, const Framing<double>& short_frames,
+                const py::array& x, const py::array& positions, const py::array& out, int threads) {
+               const auto signal = as_span<const T>(x);
+               const auto restored = as_span<T>(out);
+               // A copy, which no other thread can change once it has been checked.
+               const auto given = as_span<const std::int64_t>(positions);
+               const std::vector<std::int64_t> missing(given.begin(), given.end());
+               require(restored.size() == missing.size(), "a result for each position");
+               Index before = -1;
+               for (const Index position : missing) {
+                 require(before < position && position < std::ssize(signal), "rising positions");
+                 before = position;
+               }
+               require_inverse(long_frames);
+               require_inverse(short_frames);
+               run_job(threads, [&](Job& job) {
+                 refine_gaps<T>(job, long_frames, short_frames, signal, missing, restored);
+               });
+             });
+}
+
 }  // namespace
 
 template <class T>
 void bind_phase(py::module_& module) {
   bind_measures<T>(module);
+  bind_repair<T>(module);
 
   module.def("sinusoidal_frequencies", [](const Framing<T>& framing, const py::array& magnitude,
                                           const py::array& out, int threads) {

@@ -219,6 +219,17 @@ class Kernels(Protocol):
         self, framing: FramingPlan, stft: Array, out: Array, threads: int, /
     ) -> None: ...
     def detect_onsets(self, magnitude: Array, out: Array, threads: int, /) -> None: ...
+    def find_suspects(self, x: Array, sample_rate: float, threads: int, /) -> Array: ...
+    def refine_gaps(
+        self,
+        long_frames: FramingPlan,
+        short_frames: FramingPlan,
+        x: Array,
+        positions: Array,
+        out: Array,
+        threads: int,
+        /,
+    ) -> None: ...
     def pghi(self, framing: FramingPlan, magnitude: Array, out: Array, threads: int, /) -> None: ...
     def descend(
         self,

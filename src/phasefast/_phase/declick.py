@@ -1,15 +1,21 @@
 """Restoring damaged samples from the sound ones around them."""
 
+from collections.abc import Callable
 from typing import Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from phasefast._phase.gaps import gap_framings, refine_gaps
 from phasefast._phase.lost_frames import unwrap_gaps
 from phasefast._runtime.arrays import Array, as_array, as_waveform, broadcast, check_values
 from phasefast._runtime.limits import check_result
 from phasefast._runtime.scalars import Callback, as_callback, as_integer
 from phasefast._transform.framing import Framing, FramingOptions
+
+#: From a straight line, the iterations restore a gap of up to this share of a window as well as
+#: they do from unwrapping, which takes longer than they do.
+_SHORT_GAP = 1 / 16
 
 
 def declick(
@@ -22,16 +28,18 @@ def declick(
 ) -> Array:
     """`x` with its damaged samples restored. The others come back bit for bit.
 
-    The frames that touch damage are discarded, their log magnitudes interpolated, and their phases
-    unwrapped by the sinusoidal model (Magron, Badeau and David, 2015). Each iteration then takes
-    the spectrogram of that estimate as the signal's variance, and gives the damaged samples their
-    likeliest values under it, with the sound ones held fixed.
+    A short gap starts as a straight line. The frames that touch a long one are discarded, their log
+    magnitudes interpolated, and their phases unwrapped by the sinusoidal model (Magron, Badeau and
+    David, 2015). Each iteration then takes the spectrogram of the estimate as the signal's
+    variance, and gives the damaged samples their likeliest values under it, with the sound ones
+    held fixed.
 
     Parameters
     ----------
     x : (..., samples)
     damaged : boolean, broadcast to `x`. Those samples of `x` have no effect, and may be NaN.
-    n_iter : iterations; 0 is unwrapping alone, which is far less accurate
+        `find_clicks` makes such a mask.
+    n_iter : iterations; 0 is unwrapping alone, of every gap, which is far less accurate
     callback : called as `callback(iteration, loss)`, from 0, with how much that iteration changed
         the restored samples, relative to their norm
     **framing : as for `stft`. The window should be longer than the gaps. `center` and `pad_mode`
@@ -48,8 +56,18 @@ def declick(
     >>> np.allclose(pf.declick(np.where(damaged, 5, tone), damaged), tone, atol=1e-3)
     True
     """
-    from phasefast._phase.gaps import GapSolver  # it imports scipy, which is slow
+    return restore(refine_gaps, x, damaged, n_iter, callback, framing)
 
+
+def restore(
+    refine: Callable[[Array, Array, Framing, Framing], Array],
+    x: ArrayLike,
+    damaged: ArrayLike,
+    n_iter: int,
+    callback: Callback | None,
+    framing: FramingOptions,
+) -> Array:
+    """`declick`, with `refine` for `refine_gaps`."""
     x, damaged = as_waveform("x", x), as_array("damaged", damaged)
     if damaged.dtype != bool:
         raise TypeError(
@@ -73,24 +91,29 @@ def declick(
         signal[missing] = 0
     check_values("x", restored, growth=64 * checked.growth)
     for signal, missing in gaps:
-        _bridge(signal, missing)
-        unwrap_gaps(signal, missing, checked)
-    solver = GapSolver(checked.win_length)
+        lengths = _bridge(signal, missing)
+        long = lengths > (_SHORT_GAP * checked.win_length if n_iter else 0)
+        if long.any():
+            unwrap_gaps(signal, missing[np.repeat(long, lengths)], checked)
+    framings = gap_framings(checked.win_length)
     for i in range(n_iter):
         before = restored[damaged] if callback else None
         for signal, missing in gaps:
-            solver.refine(signal, missing)
+            signal[missing] = refine(signal, missing, *framings)
         if callback and before is not None:
             callback(i, _relative_change(before, restored[damaged]))
     return restored
 
 
-def _bridge(signal: Array, missing: Array) -> None:
-    """Draws straight lines across the gaps."""
+def _bridge(signal: Array, missing: Array) -> Array:
+    """Draws straight lines across the gaps, and returns their lengths."""
     breaks = missing[1:] > missing[:-1] + 1
     firsts, lasts = missing[np.append(True, breaks)], missing[np.append(breaks, True)]
-    borders = np.union1d(firsts[firsts > 0] - 1, lasts[lasts < len(signal) - 1] + 1)
+    borders = np.column_stack([firsts - 1, lasts + 1]).ravel()
+    borders = borders[(borders >= 0) & (borders < len(signal))]
     signal[missing] = np.interp(missing, borders, signal[borders])
+    lengths: Array = lasts - firsts + 1
+    return lengths
 
 
 def _relative_change(before: Array, after: Array) -> float:
