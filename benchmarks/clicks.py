@@ -1,77 +1,107 @@
-"""Prints how well each way of filling a gap restores FILES, as the SDR within the gaps."""
+"""Prints what `find_clicks` and `declick` do to clean and to crackling audio, beside ffmpeg's
+`adeclick`. PATHS are recordings, or folders of them. With none, the sounds are synthetic."""
 
-from collections.abc import Callable
-from functools import partial
+import re
+import subprocess
+import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import click
-import librosa
 import numpy as np
-from numpy.typing import NDArray
-from recordings import FILE, read
-from report import print_numbers
-from scipy.linalg import solve_toeplitz
+from crackle import WAVES, Samples, crackle, drum_machine, note, played
+from recordings import audio_files, read
+from report import print_table, slashed
 
 import phasefast as pf
 
-#: Samples between clicks, so that no frame touches two.
-SPACING = 6000
+#: The kind of click, how many come each second, and the SNR in dB that they leave.
+CASES = [
+    ("impulses", 2, 30),
+    ("ticks", 2, 30),
+    ("ticks", 20, 20),
+    ("ticks", 150, 40),
+    ("ticks", 150, 27.4),
+    ("rings", 150, 27.4),
+    ("dull ticks", 150, 20),
+    ("offsets", 150, 15),
+    ("impulses", 1000, 9.6),
+    ("ticks", 1000, 15),
+    ("impulses", 5000, 10),
+]
+
+type Sound = tuple[str, Samples, int]
 
 
-def runs(damaged: NDArray[np.bool_]) -> list[slice]:
-    edges = np.flatnonzero(np.diff(damaged, prepend=False, append=False))
-    return [slice(*pair) for pair in edges.reshape(-1, 2)]
+def ours(x: Samples, rate: int) -> tuple[Samples, float]:
+    """The repair, and the processor time that it took."""
+    start = time.process_time()
+    return pf.declick(x, pf.find_clicks(x, rate)), time.process_time() - start
 
 
-def linear(x: NDArray, damaged: NDArray[np.bool_]) -> NDArray:
-    return np.interp(np.arange(len(x)), np.flatnonzero(~damaged), x[~damaged])
+def adeclick(x: Samples, rate: int) -> tuple[Samples, float]:
+    """The same. ffmpeg's own clock leaves out its start, and the time spent in the pipes."""
+    command = f"ffmpeg -benchmark -f f64le -ar {rate} -i - -af adeclick -f f64le -"
+    done = subprocess.run(command.split(), input=x.tobytes(), capture_output=True, check=True)
+    return np.frombuffer(done.stdout), float(re.findall(rb"utime=([\d.]+)", done.stderr)[0])
 
 
-def autoregressive(x: NDArray, damaged: NDArray[np.bool_], order: int) -> NDArray:
-    """Janssen, Veldhuis and Vries's method: fit a model, fill the gap by it, and repeat."""
-    restored, context = x.copy(), max(2 * order, 512)
-    for gap in runs(damaged):
-        around, size = restored[gap.start - context : gap.stop + context], gap.stop - gap.start
-        for _ in range(4):
-            model = librosa.lpc(around, order=order)
-            kernel = np.correlate(model, model, "full")
-            restored[gap] = 0
-            pull = np.convolve(around, kernel, "same")[context:-context]
-            restored[gap] = solve_toeplitz(np.pad(kernel[order:], (0, size))[:size], -pull)
-    return restored
+def snr(clean: Samples, other: Samples) -> float:
+    """In dB, and at most 100."""
+    return -10 * np.log10(max(np.sum((other - clean) ** 2) / np.sum(clean**2), 1e-10))
 
 
-METHODS: dict[str, Callable[[NDArray, NDArray[np.bool_]], NDArray]] = {
-    "zeros": lambda x, damaged: x,
-    "linear": linear,
-    **{f"AR, order {order}": partial(autoregressive, order=order) for order in (32, 128, 512)},
-    "unwrapping alone": partial(pf.declick, n_iter=0),
-    "declick": pf.declick,
-}
+def synthetic() -> Iterator[Sound]:
+    for rate in (8000, 16000, 32000, 44100, 48000, 96000, 192000):
+        yield f"drums at {rate} Hz", drum_machine(rate, seed=rate), rate
+        for wave in WAVES:
+            yield f"steady {wave} at {rate} Hz", note(wave, 440, rate, rate) / 4, rate
+            for voices in (1, 3):
+                yield f"{voices} x {wave} at {rate} Hz", played(wave, rate, voices), rate
 
 
-def score(method: Callable, x: NDArray, gap: int) -> float:
-    """The mean over the gaps, in dB."""
-    damaged = np.arange(len(x)) % SPACING < gap
-    damaged[:SPACING] = damaged[-SPACING:] = False
-    error = method(np.where(damaged, 0, x), damaged) - x
-    gaps = [g for g in runs(damaged) if x[g].any()]
-    return float(np.mean([10 * np.log10(x[g] @ x[g] / (error[g] @ error[g])) for g in gaps]))
+def print_clean(sounds: list[Sound]) -> None:
+    rows, times = [], []
+    for name, method in (("adeclick", adeclick), ("phasefast", ours)):
+        results = [(title, x, *method(x, rate)) for title, x, rate in sounds]
+        altered = sorted((snr(x, y), title) for title, x, y, _ in results if snr(x, y) < 100)
+        times.append(sum(result[-1] for result in results))
+        worst = "; ".join(f"{title}: {value:.0f}" for value, title in altered[:8])
+        rows.append([name, str(len(altered)), worst, f"{times[-1] / times[0]:.2f}"])
+    print_table(f"{len(sounds)} clean sounds", ["", "Altered", "Least SNRs in dB", "Time"], rows)
+
+
+def crackling(sounds: list[Sound], kind: str, per_second: int, level: float) -> list[str]:
+    scores, times = [], np.zeros(2)
+    for seed, (_, x, rate) in enumerate(sounds):
+        clicks = crackle(kind, per_second, len(x), rate, seed)
+        y = x + clicks * np.linalg.norm(x) / np.linalg.norm(clicks) * 10 ** (-level / 20)
+        repairs, seconds = zip(adeclick(y, rate), ours(y, rate), strict=True)
+        scores.append([snr(x, z) for z in (*repairs, pf.declick(y, clicks != 0))])
+        times += seconds
+    means, worst = np.mean(scores, 0), np.min(scores, 0)
+    figures = [f"{level:.1f}", f"{means[0]:.1f}", slashed([means[1], worst[1]]), f"{means[2]:.1f}"]
+    return [f"{per_second:,} {kind}", *figures, f"{times[1] / times[0]:.2f}"]
 
 
 @click.command(help=__doc__)
-@click.argument("files", nargs=-1, required=True, type=FILE)
-@click.option("--ms", multiple=True, default=(0.2, 1.0, 5.0), help="The lengths of the clicks.")
-def main(files: tuple[Path, ...], ms: tuple[float, ...]) -> None:
-    clips = [read(path, 8, dtype="float64") for path in files]
-    rows = {
-        name: [
-            [score(method, x, round(length * rate / 1000)) for length in ms] for x, rate in clips
-        ]
-        for name, method in METHODS.items()
-    }
-    title = f"SDR in dB, for clicks of {' / '.join(f'{length:g}' for length in ms)} ms"
-    print_numbers(title, [path.stem for path in files], rows)
+@click.argument("paths", nargs=-1, type=click.Path(exists=True, path_type=Path))
+@click.option("--seconds", default=4.0, help="How much of each recording gets clicks.")
+@click.option("--clean", is_flag=True, help="Add no clicks.")
+def main(paths: tuple[Path, ...], seconds: float, clean: bool) -> None:
+    pf.set_num_threads(1)
+    files = [file for path in paths for file in (audio_files(path) if path.is_dir() else [path])]
+    sounds = [
+        (file.stem, x.astype(np.float64), rate) for file in files for x, rate in [read(file, 60)]
+    ] or list(synthetic())
+    print_clean(sounds)
+    if not clean:
+        starts = [(name, x[: round(seconds * rate)], rate) for name, x, rate in sounds]
+        print_table(
+            "Mean SNR in dB, and our time over adeclick's",
+            ["Each second", "Input", "adeclick", "phasefast: mean / worst", "True mask", "Time"],
+            (crackling(starts, *case) for case in CASES),
+        )
 
 
 if __name__ == "__main__":

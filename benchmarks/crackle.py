@@ -24,12 +24,17 @@ def _ring(rate: int, rng: np.random.Generator) -> Samples:
     return envelope * np.cos(rng.uniform(0.3, 2) * np.arange(len(envelope)))
 
 
-#: One sample; decaying noise; a decaying tone; and an offset with two sharp edges.
+def _dull(rate: int, rng: np.random.Generator) -> Samples:
+    return lfilter(*butter(2, 0.3), np.pad(_tick(rate, rng), (0, 16)))
+
+
+#: One sample; decaying noise; a decaying tone; an offset with two sharp edges; and low-passed ticks.
 CLICKS: dict[str, Callable[[int, np.random.Generator], Samples]] = {
     "impulses": lambda rate, rng: np.ones(1),
     "ticks": _tick,
     "rings": _ring,
     "offsets": lambda rate, rng: np.ones(len(_decay(rate, rng)) // 2),
+    "dull ticks": _dull,
 }
 
 

@@ -33,23 +33,38 @@ PF_INLINE void add_scaled(double* to, double gain, const double* from, Index siz
   for (; i < size; ++i) to[i] += gain * from[i];
 }
 
-/// Solves `matrix x = values` in place by Cholesky's method, from the lower triangle, which it
-/// overwrites. It returns false if the matrix is not positive definite.
+/// Solves `matrix x = values` in place by Cholesky's method, from the upper triangle. It overwrites
+/// the matrix, in whole vectors, and returns false if that is not positive definite.
 inline bool solve(Rows<double>& matrix, double* values, Index size) noexcept {
-  // A column at a time, so that its sums do not wait for each other. The diagonal is kept inverted.
+  const Index stride = matrix.stride();
   for (Index j = 0; j < size; ++j) {
     double* row = matrix[j];
-    const double pivot = row[j] - dot(row, row, j);
-    if (!(pivot > 0)) return false;
-    row[j] = 1 / std::sqrt(pivot);
-    values[j] = (values[j] - dot(row, values, j)) * row[j];
-    for (Index i = j + 1; i < size; ++i) {
-      matrix[i][j] = (matrix[i][j] - dot(matrix[i], row, j)) * row[j];
-    }
+    const auto reduce = [&]<Index Count>(Index i) PF_LAMBDA {
+      V sums[Count];
+      unroll<Count>([&](auto n) PF_LAMBDA { sums[n] = load(row + i + n * width); });
+      for (const double* above = matrix[0]; above != row; above += stride) {
+        const V share(above[j]);
+        unroll<Count>([&](auto n) PF_LAMBDA {
+          sums[n] = xsimd::fnma(share, load(above + i + n * width), sums[n]);
+        });
+      }
+      unroll<Count>([&](auto n) PF_LAMBDA { store(row + i + n * width, sums[n]); });
+    };
+    const Index first = j / width * width;
+    Index i = first;
+    for (; i + 3 * width < size; i += 4 * width) reduce.template operator()<4>(i);
+    for (; i + width < size; i += 2 * width) reduce.template operator()<2>(i);
+    if (i < size) reduce.template operator()<1>(i);
+    if (!(row[j] > 0)) return false;
+    const double scale = 1 / std::sqrt(row[j]);
+    for (i = first; i < size; i += width) store(row + i, load(row + i) * scale);
+    row[j] = scale;  // the diagonal is kept inverted
+    values[j] *= scale;
+    add_scaled(values + j + 1, -values[j], row + j + 1, size - j - 1);
   }
   for (Index j = size - 1; j >= 0; --j) {
-    values[j] *= matrix[j][j];
-    add_scaled(values, -values[j], matrix[j], j);
+    const double* row = matrix[j];
+    values[j] = (values[j] - dot(row + j + 1, values + j + 1, size - j - 1)) * row[j];
   }
   return true;
 }

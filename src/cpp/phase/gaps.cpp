@@ -35,8 +35,8 @@ class FrameCost {
         spectra_(3, bins_),
         weighted_(2, bins_),
         powers_(3, bins_),
-        responses_(held_, size_ + width),
-        pushes_(largest_block) {}
+        responses_(held_, size_ + 2 * width),
+        pushes_(largest_block + width) {}
 
   /// The frames lie evenly around the part.
   void start(Positions missing, double gain) noexcept {
@@ -46,18 +46,26 @@ class FrameCost {
     missing_ = missing, gain_ = gain, count_ = count, opened_ = 0, analysed_ = -1;
   }
 
-  /// Adds the second derivatives within a block to the lower triangle of `curvature`. A frame that
+  /// Adds the second derivatives within a block to the upper triangle of `curvature`. A frame that
   /// no earlier block has touched adds its first derivatives to `slopes`, for all that it holds.
   void add(Range block, Rows<double>& curvature, double* slopes) noexcept {
     for_each_frame(block, [&](Index t, Range inside) {
       if (t >= opened_) open(t, inside.begin, slopes);
-      const double* response = responses_[t % held_];
-      for (Index i = inside.begin; i < inside.end; ++i) {
-        const double weight = pushes_[i - block.begin] = window(t, i);
-        double* row = curvature[i - block.begin];
-        for (Index j = inside.begin; j <= i; ++j) {
-          const Index column = j - block.begin;
-          row[column] += weight * pushes_[column] * response[missing_[i] - missing_[j]];
+      const Index count = inside.size(), skipped = inside.begin - block.begin;
+      const Index stride = curvature.stride();
+      const std::int64_t* at = &missing_[inside.begin];
+      double *weights = pushes_.data(), *corner = curvature[skipped] + skipped;
+      for (Index i = 0; i < count; ++i) weights[i] = window(t, inside.begin + i);
+      // A vector at a time, as far as the columns' samples are adjacent.
+      for (Index j = 0, end; j < count; j = end) {
+        for (end = j + 1; end < std::min(count, j + width) && at[end] == at[end - 1] + 1;) ++end;
+        const V columns =
+            xsimd::select(lane_numbers<V>() < double(end - j), load(weights + j), V(0.0));
+        const double* lags = response(t);
+        const Index position = at[j];
+        for (Index i = 0; i < end; ++i) {
+          double* to = corner + i * stride + j;
+          store(to, xsimd::fma(columns * weights[i], load(lags + (position - at[i])), load(to)));
         }
       }
     });
@@ -68,6 +76,7 @@ class FrameCost {
     for_each_frame(block, [&](Index t, Range inside) {
       const Index end = first_from(frame_start(t) + size_, block.end), count = inside.size();
       const std::int64_t* from = &missing_[inside.begin];
+      const double* lags = response(t);
       double* pushes = pushes_.data();
       for (Index i = 0; i < count; ++i) {
         pushes[i] = window(t, inside.begin + i) * steps[inside.begin - block.begin + i];
@@ -75,10 +84,9 @@ class FrameCost {
       for (Index j = block.end; j < end;) {
         // One vector serves all the missing samples that it spans.
         const Index first = missing_[j];
-        const double* response = responses_[t % held_];
         V sums[4] = {0.0, 0.0, 0.0, 0.0};
         const auto push = [&](Index i, V& sum) PF_LAMBDA {
-          sum = xsimd::fma(V(pushes[i]), load(response + (first - from[i])), sum);
+          sum = xsimd::fma(V(pushes[i]), load(lags + (first - from[i])), sum);
         };
         Index i = 0;
         for (; i + 4 <= count; i += 4) unroll<4>([&](auto k) PF_LAMBDA { push(i + k, sums[k]); });
@@ -94,6 +102,9 @@ class FrameCost {
 
  private:
   Index frame_start(Index t) const noexcept { return origin_ + t * hop_; }
+
+  /// From lag 0, with a vector to spare on either side.
+  double* response(Index t) noexcept { return responses_[t % held_] + width; }
 
   double window(Index t, Index i) const noexcept {
     return framing_.analysis_window()[missing_[i] - frame_start(t)];
@@ -139,12 +150,12 @@ class FrameCost {
   void open(Index t, Index first, double* slopes) noexcept {
     for (Index u = std::max(analysed_, t - 1); u <= t + 1; ++u) analyse(u);
     analysed_ = t + 2, opened_ = t + 1;
-    double *response = responses_[t % held_], *filtered = samples_.data();
-    std::fill_n(response, size_, 0.0);
+    double *lags = response(t), *filtered = samples_.data();
+    std::fill_n(lags, size_, 0.0);
     if (!weigh(spectra_[t % 3])) return;
     samples_.clear();
     const double* flat = framing_.flat_window();
-    framing_.fft().add_backward(weighted_.from(0), 1, flat, &response, scratch_);
+    framing_.fft().add_backward(weighted_.from(0), 1, flat, &lags, scratch_);
     framing_.fft().add_backward(weighted_.from(1), 1, flat, &filtered, scratch_);
     const Index start = frame_start(t), end = first_from(start + size_, first);
     for (Index i = first; i < end; ++i) slopes[i] += window(t, i) * filtered[missing_[i] - start];
@@ -234,7 +245,7 @@ void refine_gaps(Job& job, const Framing<double>& long_frames, const Framing<dou
   const int threads = int(std::clamp<Index>(std::ssize(parts), 1, job.threads_for(work)));
   job.run(threads, std::ssize(parts), [&](Tasks& tasks) {
     FrameCost<T> costs[] = {{long_frames, span, signal}, {short_frames, span, signal}};
-    Rows<double> curvature(std::min(most, largest_block), std::min(most, largest_block));
+    Rows<double> curvature(std::min(most, largest_block), std::min(most, largest_block) + width);
     Buffer<double> slopes(most);
     while (const auto task = tasks.next()) {
       const Range part = parts[*task];
@@ -246,7 +257,8 @@ void refine_gaps(Job& job, const Framing<double>& long_frames, const Framing<dou
       std::fill_n(slopes.data(), part.size(), 0.0);
       for (Range block{0, 0}; block.end < part.size();) {
         block = block_from(at, block.end, span);
-        for (Index i = 0; i < block.size(); ++i) std::fill_n(curvature[i], i + 1, 0.0);
+        for (Index i = 0; i < block.size(); ++i)
+          std::fill_n(curvature[i], block.size() + width, 0.0);
         for (auto& cost : costs) cost.add(block, curvature, slopes.data());
         double* steps = &slopes[block.begin];
         const bool solved = dense::solve(curvature, steps, block.size());  // not so in silence

@@ -17,7 +17,7 @@ inline constexpr double outlier_prices[] = {4.5 * 4.5, 2.5 * 2.5, 1};
 class OutlierSearch {
   using V = dense::V;
   static constexpr Index width = dense::width;
-  static constexpr double least_curvature = 1e-9;
+  static constexpr double offset_variance = 4;
 
  public:
   /// Each array starts at the tile's first sample.
@@ -49,7 +49,7 @@ class OutlierSearch {
   void run(const Predictor& predictor, const Tile& tile) noexcept {
     start(predictor, tile);
     for (Index i = 0; i < tile.size && count() < most_; ++i) {
-      if (tile.suspected[i] && curvatures_[i] > least_) add(predictor, tile, i);
+      if (tile.suspected[i] && curvatures_[i] > 0) add(predictor, tile, i);
     }
     for (Index i; count() < most_ && (i = best(tile.size)) >= 0;) add(predictor, tile, i);
     invert();
@@ -74,7 +74,6 @@ class OutlierSearch {
     const double *taps = predictor.taps(), full = predictor.overlaps()[0];
     chosen_.clear();
     free_.clear();
-    least_ = least_curvature * full;
     for (Index i = 0; i < size; ++i) {
       slopes_[i] = tile.slopes[i], curvatures_[i] = full;
       weights_[i] = 1 / (outlier_prices[0] * tile.variances[i]);
@@ -94,6 +93,7 @@ class OutlierSearch {
       const double* first = taps + tile.unpredicted - i;
       curvatures_[i] = dense::dot(first, first, std::min(order + 1 + i, size) - tile.unpredicted);
     }
+    for (Index i = 0; i < size; ++i) curvatures_[i] += tile.variances[i] / offset_variance;
     std::fill_n(&curvatures_[size], width, 0.0);
     std::fill_n(&slopes_[size], width, 0.0);
     stale_ = {0, round_up(size, width)};
@@ -103,8 +103,8 @@ class OutlierSearch {
   Index best(Index size) noexcept {
     for (Index i = stale_.begin; i < stale_.end; i += width) {
       const V slope = load(&slopes_[i]), curvature = load(&curvatures_[i]);
-      const V merit = slope * slope * load(&weights_[i]) / xsimd::max(curvature, V(least_));
-      store(&merits_[i], xsimd::select(curvature > least_, merit, V(0.0)));
+      const V merit = slope * slope * load(&weights_[i]) / curvature;
+      store(&merits_[i], xsimd::select(curvature > 0.0, merit, V(0.0)));
     }
     stale_ = {size, 0};
     V peaks(0.0);
@@ -219,7 +219,6 @@ class OutlierSearch {
   Rows<double> factor_, inverse_, covariance_;
   std::vector<Choice> chosen_;
   Range stale_{};
-  double least_ = 0;
 };
 
 }  // namespace phasefast

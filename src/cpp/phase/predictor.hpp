@@ -58,7 +58,7 @@ class Predictor {
     trial_[0] = 1;
     for (Index j = 1; j <= p; ++j) {
       trial_[j] = -gram(0, j);
-      for (Index i = 1; i <= j; ++i) equations_[j - 1][i - 1] = gram(i, j);
+      for (Index i = 1; i <= j; ++i) equations_[i - 1][j - 1] = gram(i, j);
     }
     if (!dense::solve(equations_, &trial_[1], p)) std::fill_n(&trial_[1], p, 0.0);
     double error = 0;

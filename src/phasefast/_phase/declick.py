@@ -90,16 +90,17 @@ def restore(
     for signal, missing in gaps:
         signal[missing] = 0
     check_values("x", restored, growth=64 * checked.growth)
+    framings = []
     for signal, missing in gaps:
         lengths = _bridge(signal, missing)
         long = lengths > (_SHORT_GAP * checked.win_length if n_iter else 0)
         if long.any():
             unwrap_gaps(signal, missing[np.repeat(long, lengths)], checked)
-    framings = gap_framings(checked.win_length)
+        framings.append(gap_framings(checked.win_length, bool(long.any())))
     for i in range(n_iter):
         before = restored[damaged] if callback else None
-        for signal, missing in gaps:
-            signal[missing] = refine(signal, missing, *framings)
+        for (signal, missing), pair in zip(gaps, framings, strict=True):
+            signal[missing] = refine(signal, missing, *pair)
         if callback and before is not None:
             callback(i, _relative_change(before, restored[damaged]))
     return restored

@@ -7,18 +7,16 @@ from phasefast._runtime.arrays import FLOAT64, Array
 from phasefast._runtime.threads import get_num_threads
 from phasefast._transform.framing import Framing
 
-#: Hops in a frame: the fewest at which the squares of Hann windows sum to a constant.
-_OVERLAP = 3
 
-
-def gap_framings(win_length: int) -> tuple[Framing, Framing]:
+def gap_framings(win_length: int, long_gaps: bool) -> tuple[Framing, Framing]:
     """A long STFT for steady partials, and a short one for speech and attacks.
 
     Each counts for most where it is sparsest, so neither has to be chosen. The hops are powers of
-    two, near a half and a sixteenth of `win_length`.
+    two, near a half and a sixteenth of `win_length`. A frame has three, the fewest at which the
+    squares of Hann windows sum to a constant, or four for the finer partials that long gaps need.
     """
     hops = (2 ** round(np.log2(max(win_length / divisor, 2))) for divisor in (2, 16))
-    long, short = (Framing.of(_OVERLAP * hop, hop, center=False) for hop in hops)
+    long, short = (Framing.of((3 + long_gaps) * hop, hop, center=False) for hop in hops)
     return long, short
 
 

@@ -127,18 +127,19 @@ def _periodic(times: Array, sizes: Array, rate: float) -> Array:
     count, longest = len(times), _LONGEST_PERIOD * rate
     periodic = np.zeros(count, bool)
     around = (times.searchsorted(times + longest) - times.searchsorted(times - longest)) / 2
-    for between in range(1, _MOST_BETWEEN + 1):
-        i = np.flatnonzero(times[between:] - times[:-between] < longest)
-        i = i[alike(i, i + between)]
-        rows, chance = np.array([i, i + between]), np.minimum(around[i], _MOST_BETWEEN)
-        while rows.size and len(rows) < _LONGEST_ROW:
-            i, j = rows[-2:]
-            period = times[j] - times[i]
-            due, leeway = times[j] + period, _JITTER + _DRIFT * period
-            k = np.minimum(times.searchsorted(due - leeway), count - 1)
-            on = np.flatnonzero((abs(times[k] - due) <= leeway) & (k > j) & alike(j, k))
-            rows = np.vstack([rows[:, on], k[on]])
-            chance = chance[on] * np.minimum(2 * leeway[on] * around[j[on]] / longest, 1)
-            periodic[rows[:, chance < _CHANCE]] = True
-            rows, chance = rows[:, chance >= _CHANCE], chance[chance >= _CHANCE]
+    later = np.minimum(np.arange(count)[:, None] + np.arange(1, _MOST_BETWEEN + 1), count)
+    i, between = np.nonzero(np.append(times, np.inf)[later] < times[:, None] + longest)
+    rows = np.array([i, i + between + 1])
+    rows = rows[:, alike(*rows)]
+    chance = np.minimum(around[rows[0]], _MOST_BETWEEN)
+    while rows.size and len(rows) < _LONGEST_ROW:
+        i, j = rows[-2:]
+        period = times[j] - times[i]
+        due, leeway = times[j] + period, _JITTER + _DRIFT * period
+        k = np.minimum(times.searchsorted(due - leeway), count - 1)
+        on = np.flatnonzero((abs(times[k] - due) <= leeway) & (k > j) & alike(j, k))
+        rows = np.vstack([rows[:, on], k[on]])
+        chance = chance[on] * np.minimum(2 * leeway[on] * around[j[on]] / longest, 1)
+        periodic[rows[:, chance < _CHANCE]] = True
+        rows, chance = rows[:, chance >= _CHANCE], chance[chance >= _CHANCE]
     return periodic

@@ -10,8 +10,9 @@ from phasefast._runtime.arrays import Array
 #: What freeing a sample must gain, in variances of the error, when none, one or both of its
 #: neighbours are free. Gaussian errors seldom start a span, and a click's tail can extend one.
 PRICES = np.array([4.5**2, 2.5**2, 1])
-#: A sample whose curvature has fallen under this share is fixed by the others, within rounding.
-LEAST_CURVATURE = 1e-9
+#: An offset is expected to be of the order of its block's peak, which is 1 to 2. The errors alone
+#: hardly bound those at the start of a block.
+OFFSET_VARIANCE = 4
 #: The most fits of the predictor. Another is used only if it leaves under SETTLED of the error.
 PASSES, SETTLED = 4, 0.8
 #: The white noise that a signal is taken to hold, as a share of its power. Without it the search
@@ -148,7 +149,7 @@ class Block:
         """
         table = effects.T @ np.column_stack([effects, errors])
         free, most = np.zeros(len(errors), bool), self.sizes.tile * 3 // 5
-        least = LEAST_CURVATURE * (self.taps @ self.taps)
+        table[:, :-1] += np.diag(variances / OFFSET_VARIANCE)
 
         def toggle(i: int | np.integer) -> None:
             pivot, row, column = table[i, i], table[i] / table[i, i], table[:, i].copy()
@@ -158,12 +159,11 @@ class Block:
 
         def merits(most_neighbours: int) -> Array:
             neighbours = np.convolve(free, [1, 0, 1])[1:-1].clip(max=most_neighbours)
-            curvatures = np.where(free | (table.diagonal() > least), table.diagonal(), np.inf)
-            gains: Array = table[:, -1] ** 2 / curvatures / (PRICES[neighbours] * variances)
+            gains: Array = table[:, -1] ** 2 / table.diagonal() / (PRICES[neighbours] * variances)
             return gains
 
         for i in np.flatnonzero(suspected):
-            if free.sum() < most and table[i, i] > least:
+            if free.sum() < most:
                 toggle(i)
         while free.sum() < most and (merit := np.where(free, 0, merits(1))).max() > 1:
             toggle(merit.argmax())
