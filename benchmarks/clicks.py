@@ -1,10 +1,10 @@
 """Prints what `find_clicks` and `declick` do to clean and to crackling audio, beside ffmpeg's
-`adeclick`. PATHS are recordings, or folders of them. With none, the sounds are synthetic."""
+`adeclick`. PATHS are recordings, or folders of them. With none, clean synthesisers are played."""
 
 import re
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import click
@@ -33,7 +33,7 @@ CASES = [
 type Sound = tuple[str, Samples, int]
 
 
-def ours(x: Samples, rate: int) -> tuple[Samples, float]:
+def phasefast(x: Samples, rate: int) -> tuple[Samples, float]:
     """The repair, and the processor time that it took."""
     start = time.process_time()
     return pf.declick(x, pf.find_clicks(x, rate)), time.process_time() - start
@@ -51,8 +51,8 @@ def snr(clean: Samples, other: Samples) -> float:
     return -10 * np.log10(max(np.sum((other - clean) ** 2) / np.sum(clean**2), 1e-10))
 
 
-def synthetic() -> Iterator[Sound]:
-    for rate in (8000, 16000, 32000, 44100, 48000, 96000, 192000):
+def synthetic(rates: tuple[int, ...]) -> Iterator[Sound]:
+    for rate in rates:
         yield f"drums at {rate} Hz", drum_machine(rate, seed=rate), rate
         for wave in WAVES:
             yield f"steady {wave} at {rate} Hz", note(wave, 440, rate, rate) / 4, rate
@@ -60,15 +60,15 @@ def synthetic() -> Iterator[Sound]:
                 yield f"{voices} x {wave} at {rate} Hz", played(wave, rate, voices), rate
 
 
-def print_clean(sounds: list[Sound]) -> None:
+def print_clean(sounds: list[Sound], methods: list[Callable]) -> None:
     rows, times = [], []
-    for name, method in (("adeclick", adeclick), ("phasefast", ours)):
+    for method in methods:
         results = [(title, x, *method(x, rate)) for title, x, rate in sounds]
         altered = sorted((snr(x, y), title) for title, x, y, _ in results if snr(x, y) < 100)
         times.append(sum(result[-1] for result in results))
         worst = "; ".join(f"{title}: {value:.0f}" for value, title in altered[:8])
-        rows.append([name, str(len(altered)), worst, f"{times[-1] / times[0]:.2f}"])
-    print_table(f"{len(sounds)} clean sounds", ["", "Altered", "Least SNRs in dB", "Time"], rows)
+        rows.append([method.__name__, str(len(altered)), worst, f"{times[-1]:.2f}"])
+    print_table(f"{len(sounds)} clean sounds", ["", "Altered", "Least SNRs in dB", "Seconds"], rows)
 
 
 def crackling(sounds: list[Sound], kind: str, per_second: int, level: float) -> list[str]:
@@ -76,7 +76,7 @@ def crackling(sounds: list[Sound], kind: str, per_second: int, level: float) -> 
     for seed, (_, x, rate) in enumerate(sounds):
         clicks = crackle(kind, per_second, len(x), rate, seed)
         y = x + clicks * np.linalg.norm(x) / np.linalg.norm(clicks) * 10 ** (-level / 20)
-        repairs, seconds = zip(adeclick(y, rate), ours(y, rate), strict=True)
+        repairs, seconds = zip(adeclick(y, rate), phasefast(y, rate), strict=True)
         scores.append([snr(x, z) for z in (*repairs, pf.declick(y, clicks != 0))])
         times += seconds
     means, worst = np.mean(scores, 0), np.min(scores, 0)
@@ -93,8 +93,11 @@ def main(paths: tuple[Path, ...], seconds: float, clean: bool) -> None:
     files = [file for path in paths for file in (audio_files(path) if path.is_dir() else [path])]
     sounds = [
         (file.stem, x.astype(np.float64), rate) for file in files for x, rate in [read(file, 60)]
-    ] or list(synthetic())
-    print_clean(sounds)
+    ]
+    if not paths:  # adeclick takes minutes on some of these
+        print_clean(list(synthetic((8000, 16000, 32000, 44100, 48000, 96000, 192000))), [phasefast])
+        return
+    print_clean(sounds, [adeclick, phasefast])
     if not clean:
         starts = [(name, x[: round(seconds * rate)], rate) for name, x, rate in sounds]
         print_table(

@@ -232,7 +232,7 @@ template <class T>
 void refine_gaps(Job& job, const Framing<double>& long_frames, const Framing<double>& short_frames,
                  std::span<const T> signal, std::span<const std::int64_t> missing,
                  std::span<T> restored) {
-  using namespace gaps;
+  using gaps::block_from, gaps::FrameCost, gaps::largest_block, gaps::parts_of, gaps::Positions;
   const Index size = std::max(long_frames.n_fft, short_frames.n_fft);
   const Index span = std::max<Index>(long_frames.hop_length, 4);
   const std::vector<Range> parts = parts_of(missing, size);
@@ -245,7 +245,8 @@ void refine_gaps(Job& job, const Framing<double>& long_frames, const Framing<dou
   const int threads = int(std::clamp<Index>(std::ssize(parts), 1, job.threads_for(work)));
   job.run(threads, std::ssize(parts), [&](Tasks& tasks) {
     FrameCost<T> costs[] = {{long_frames, span, signal}, {short_frames, span, signal}};
-    Rows<double> curvature(std::min(most, largest_block), std::min(most, largest_block) + width);
+    Rows<double> curvature(std::min(most, largest_block),
+                           std::min(most, largest_block) + dense::width);
     Buffer<double> slopes(most);
     while (const auto task = tasks.next()) {
       const Range part = parts[*task];
@@ -258,7 +259,7 @@ void refine_gaps(Job& job, const Framing<double>& long_frames, const Framing<dou
       for (Range block{0, 0}; block.end < part.size();) {
         block = block_from(at, block.end, span);
         for (Index i = 0; i < block.size(); ++i)
-          std::fill_n(curvature[i], block.size() + width, 0.0);
+          std::fill_n(curvature[i], block.size() + dense::width, 0.0);
         for (auto& cost : costs) cost.add(block, curvature, slopes.data());
         double* steps = &slopes[block.begin];
         const bool solved = dense::solve(curvature, steps, block.size());  // not so in silence

@@ -17,8 +17,8 @@ constexpr Index blocks_per_task = 8;
 using dense::V;
 using dense::width;
 
-struct Sizes {
-  explicit Sizes(double rate)
+struct BlockPlan {
+  explicit BlockPlan(double rate)
       : order(rate < 30000 ? 16 : 24),
         longest(Index(rate / 500)),
         tile(2 * order + longest + lead),
@@ -33,7 +33,7 @@ struct Sizes {
 /// Examines a block of a signal, with a margin on either side, and knows nothing of other blocks.
 class Examiner {
  public:
-  Examiner(Job& job, const Sizes& sizes, Index length)
+  Examiner(Job& job, const BlockPlan& sizes, Index length)
       : job_(job),
         sizes_(sizes),
         order_(sizes.order),
@@ -282,7 +282,7 @@ class Examiner {
   }
 
   Job& job_;
-  Sizes sizes_;
+  BlockPlan sizes_;
   Index order_, size_, padding_ = 0;
   double power_ = 0;
   Predictor predictor_;
@@ -296,14 +296,13 @@ class Examiner {
 
 template <class T>
 std::vector<Suspect> find_suspects(Job& job, Signals<const T> signals, double sample_rate) {
-  using namespace suspects;
-  const Sizes sizes(sample_rate);
+  const suspects::BlockPlan sizes(sample_rate);
   if (signals.length < 4 * sizes.order) return {};
-  const RowParts parts{signals.rows, signals.length, blocks_per_task * sizes.block};
+  const RowParts parts{signals.rows, signals.length, suspects::blocks_per_task * sizes.block};
   std::vector<std::vector<Suspect>> found(parts.count());
   const int threads = job.threads_for(20 * double(signals.rows) * double(signals.length));
   job.run(threads, parts.count(), [&](Tasks& tasks) {
-    Examiner examiner(job, sizes, signals.length);
+    suspects::Examiner examiner(job, sizes, signals.length);
     while (const auto task = tasks.next()) {
       const auto [row, begin, end] = parts[*task];
       for (Index start = begin; start < end; start += sizes.block) {

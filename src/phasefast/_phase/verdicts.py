@@ -43,6 +43,9 @@ _INNOVATION = 0.75
 #: A lower bar holds where more suspects clear it: twice as many for each step of 2 dB, within a
 #: second on either side. The mouth noises of clean speech stay under these counts.
 _STEPS, _STEP, _CRACKLE_SECONDS = 8, 10**-0.2, 1.0
+#: That bar is only for suspects within this factor of those others' geometric mean size. Faint
+#: crackle is no reason to remove a loud plosive.
+_OUTSIZE = 5
 #: An edge that was smoothed away leaves this much more error than lies on either side.
 _ROUGH = 4
 #: An attack or a release has this much more error on one side than on the other.
@@ -73,7 +76,7 @@ def mark_clicks(suspects: Suspects, rate: float, threshold: float, mask: Array) 
     score = share * s.gain / s.near
     loudest = np.max([s.near, s.before, s.after, s.wide], axis=0)
     evidence = share * (s.gain - _INNOVATION * s.innovation) / loudest
-    if not _stand_out(s.centre, score, evidence, rate, threshold).any():
+    if not _stand_out(s, score, evidence, rate, threshold).any():
         return
 
     step = (s.miss > _STEP_MISS) & (s.energy > _STEP_ENERGY)
@@ -83,7 +86,7 @@ def mark_clicks(suspects: Suspects, rate: float, threshold: float, mask: Array) 
     edge = _periodic(s.centre, s.size, rate) | (step | rough) & (score > _STEP_SCORE)
     doubted, vetoed = _among_edges(s.centre, s.size / s.size.max(), edge, rate)
     evidence[doubted | edge | step | rough | lopsided | at_an_end] = 0
-    clicks = _stand_out(s.centre, score, evidence, rate, threshold) & ~vetoed
+    clicks = _stand_out(s, score, evidence, rate, threshold) & ~vetoed
 
     begins = s.begin[clicks].astype(int)
     lengths = ((1 + _TAIL) * (s.end[clicks] - begins)).astype(int)
@@ -91,18 +94,20 @@ def mark_clicks(suspects: Suspects, rate: float, threshold: float, mask: Array) 
     mask[positions[positions < len(mask)]] = True
 
 
-def _stand_out(times: Array, score: Array, evidence: Array, rate: float, threshold: float) -> Array:
+def _stand_out(s: Suspects, score: Array, evidence: Array, rate: float, threshold: float) -> Array:
     """Those with evidence enough alone, and those among more than a clean sound would have."""
-    bar = threshold * threshold
+    bar, levels = threshold * threshold, np.log(s.size / s.size.max() + np.finfo(float).tiny)
     found: Array = evidence > bar
     for step in range(1, _STEPS + 1):
         bar *= _STEP
-        clear = times[evidence > bar]
+        clear = np.flatnonzero(evidence > bar)
         if len(clear) > 2**step:
             reach = _CRACKLE_SECONDS * rate
             open_ = np.flatnonzero(~found & (score > bar * _STEP))
-            first, last = (clear.searchsorted(times[open_] + side) for side in (-reach, reach))
-            found[open_] = last - first > 2**step
+            first, last = s.centre[clear].searchsorted(s.centre[open_] + [[-reach], [reach]])
+            sums, count = np.cumulative_sum(levels[clear], include_initial=True), last - first
+            usual = count * (levels[open_] - np.log(_OUTSIZE)) < sums[last] - sums[first]
+            found[open_] = (count > 2**step) & usual
     return found
 
 
