@@ -3,9 +3,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.signal import lfilter
-from support import noise, relative_error, voices
+from support import ITERATIVE, noise, relative_error, voices
 
 import phasefast as pf
+from phasefast._phase.gaps import gap_framings, refine_gaps
 
 
 def mask(length, *gaps):
@@ -69,6 +70,35 @@ def test_nearly_as_good_as_the_true_model_of_an_autoregressive_signal():
     pull = columns @ np.convolve(x * ~damaged, model)
     best = np.linalg.solve(columns @ columns.T, -pull)
     assert gap_sdr(x, damaged) > -20 * np.log10(relative_error(best, x[damaged])) - 1.5
+
+
+@settings(max_examples=25)
+@given(
+    length=st.integers(2, 3000),
+    gaps=st.lists(st.tuples(st.integers(0, 2999), st.integers(1, 700)), max_size=2),
+    crackle=st.sampled_from([0, 0.01, 0.3]),
+    n_fft=st.sampled_from([4, 15, 64, 2048]),
+)
+def test_agrees_with_the_reference(isa, dtype, length, gaps, crackle, n_fft):
+    x = (chord(length) + noise(length) / 10).astype(dtype)
+    damaged = mask(length, *gaps) | (np.random.default_rng(length).random(length) < crackle)
+    damaged[length // 2] = False
+    actual, expected = (m.declick(x, damaged, n_fft=n_fft, n_iter=2) for m in (pf, pf.reference))
+    assert relative_error(actual, expected) < ITERATIVE[dtype]
+
+
+def test_crackle_is_restored_alike_by_any_number_of_threads(rng):
+    x, damaged = noise(200_000), rng.random(200_000) < 0.01
+    pf.set_num_threads(1)
+    expected = pf.declick(x, damaged, n_iter=1)
+    pf.set_num_threads(3)
+    np.testing.assert_array_equal(pf.declick(x, damaged, n_iter=1), expected)
+
+
+@pytest.mark.parametrize("positions", [[-1], [100], [5, 5], [6, 5]])
+def test_the_kernel_refuses_positions_outside_the_signal_or_out_of_order(positions):
+    with pytest.raises(ValueError, match="rising positions"):
+        refine_gaps(noise(100), np.array(positions), *gap_framings(16, False))
 
 
 def test_masks_broadcast_and_rows_are_independent():

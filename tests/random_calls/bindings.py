@@ -120,6 +120,22 @@ def phase(draw):
                 f.run("admm", *problem, draw.randrange(3), draw.random(), draw.callback())
 
 
+def repair(draw):
+    f = Framed(draw)
+    x = draw.rows((f.rows, f.length), draw.real)
+    with np.errstate(over="ignore"):
+        x[draw.mask(*x.shape)] *= 100
+    if draw.chance():
+        f.run("find_suspects", x, float(draw.choice([1, 8000, 16000, 44100, 192000])))
+    else:
+        make = _core.kernels[np.dtype("f8")].Framing
+        sizes = draw.n_fft(), draw.n_fft()
+        plans = [make(np.hanning(n), n, draw.randint(n // 4 + 1, n), "none") for n in sizes]
+        missing = np.flatnonzero(draw.mask(f.length))
+        signal, out = (draw.values((n,), draw.real) for n in (f.length, len(missing)))
+        f.run("refine_gaps", *plans, signal, missing, out)
+
+
 def separation(draw):
     f, residual = Framed(draw), draw.chance()
     sources = draw.size(2, 5)
@@ -270,4 +286,4 @@ def streams(draw):
     assert kind not in (3, 4) or draw.call(stream.latency) >= 0
 
 
-CASES = [transforms, rotation, phase, separation, nmf, streams]
+CASES = [transforms, rotation, phase, repair, separation, nmf, streams]

@@ -30,6 +30,8 @@ METHODS = {
     "griffinlim": lambda m, x, S, V, **framing: m.griffinlim(V, n_iter=2, rng=0, **framing),
     "reconstruct": lambda m, x, S, V, **framing: m.reconstruct(V, n_iter=2, **framing),
     "NoiseTracker": lambda m, x, S, V, **framing: getattr(m, "stream", m).NoiseTracker()(S),
+    "declick": lambda m, x, S, V, **framing: m.declick(x, np.arange(len(x)) % 90 < 4, **framing),
+    "find_clicks": lambda m, x, S, V, **framing: 1.0 * m.find_clicks(x**7, 8000),
     "anisotropic_wiener": separator("anisotropic_wiener"),
     **{
         name: separator(name, n_iter=2)

@@ -259,12 +259,19 @@ class Examiner {
     const Index reach = std::min(size + order_, size_ - begin);
     const double gain = dense::dot(own, own, reach) - dense::dot(errors, errors, reach);
     const double innovation = dense::dot(own, own, size);
+    const auto unwhiten = [&] {
+      for (Index i = 0; i <= size; ++i) {
+        dense::add_scaled(own + i + 1, -own[i], predictor_.taps() + 1, order_);
+      }
+    };
     // The repair departs from a prediction that runs through the span by its errors, unwhitened.
     std::copy_n(errors, size + 2, own);
-    for (Index i = 0; i <= size; ++i) {
-      dense::add_scaled(own + i + 1, -own[i], predictor_.taps() + 1, order_);
-    }
-    const double miss = (own[size] * own[size] + own[size + 1] * own[size + 1]) / 2;
+    unwhiten();
+    const double miss = dense::dot(own + size, own + size, 2) / 2;
+    std::fill_n(own, size + 2, 0.0);
+    own[0] = 1;
+    unwhiten();
+    const double spread = dense::dot(own, own, size + 2);
     return {.row = 0,
             .begin = double(begin),
             .end = double(end),
@@ -273,6 +280,7 @@ class Examiner {
             .size = std::sqrt(changes),
             .energy = energy / changes,
             .miss = miss / changes,
+            .spread = spread / changes,
             .gain = gain,
             .innovation = innovation,
             .near = variance(begin - moment / 2, end + moment),

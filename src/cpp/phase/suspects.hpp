@@ -10,7 +10,7 @@ namespace phasefast {
 
 /// A row of the table that `_phase/verdicts.py` describes and judges.
 struct Suspect {
-  double row, begin, end, centre, freed, size, energy, miss, gain, innovation;
+  double row, begin, end, centre, freed, size, energy, miss, spread, gain, innovation;
   double near, before, after, wide;
 };
 

@@ -25,6 +25,8 @@ class Suspects(NamedTuple):
     energy: Array
     #: The square of how far a prediction through the span misses what follows, over `size**2`.
     miss: Array
+    #: The `miss` to be expected from errors of unit variance.
+    spread: Array
     #: The squared error that the repair removes.
     gain: Array
     #: The squared error within the span. A blow to the sound's source would account for as much.
@@ -38,7 +40,8 @@ class Suspects(NamedTuple):
 
 
 #: The part of `innovation` that is no evidence. A plosive or a drum then needs 6 dB more than a
-#: click that leaves no ringing, and a click that fades out smoothly can still be found.
+#: click that leaves no ringing, and a click that fades out smoothly can still be found. No sound
+#: is as short as one sample.
 _INNOVATION = 0.75
 #: A lower bar holds where more suspects clear it: twice as many for each step of 2 dB, within a
 #: second on either side. The mouth noises of clean speech stay under these counts.
@@ -50,9 +53,13 @@ _OUTSIZE = 5
 _ROUGH = 4
 #: An attack or a release has this much more error on one side than on the other.
 _LOPSIDED = 30
-#: A step misses by about its size, and its offsets are ramps. Under a score of 20 dB, an ordinary
-#: error of prediction can look the same.
-_STEP_MISS, _STEP_ENERGY, _STEP_SCORE = 0.25, 0.7, 100
+#: A step misses by about its size, and its offsets are ramps. The miss must also be so many times
+#: what the errors on either side would cause.
+_STEP_MISS, _STEP_ENERGY, _STEP_SURPRISE = 0.25, 0.7, 2
+#: A sound that goes on within 40 dB of its prediction was only interrupted, by whatever shape.
+_RESUMED = 1e-4
+#: Under a score of 20 dB, a faint click can look like a step or be rough.
+_EDGE_SCORE = 100
 #: The edges within this many seconds speak for the suspects among them. Where they have the first
 #: share of all sizes, a suspect is no evidence of clicks, and at the second it is left alone,
 #: unless it is so many times their size.
@@ -75,18 +82,20 @@ def mark_clicks(suspects: Suspects, rate: float, threshold: float, mask: Array) 
     share = 3 / (s.freed + 2)
     score = share * s.gain / s.near
     loudest = np.max([s.near, s.before, s.after, s.wide], axis=0)
-    evidence = share * (s.gain - _INNOVATION * s.innovation) / loudest
+    evidence = share * (s.gain - _INNOVATION * (s.freed > 1) * s.innovation) / loudest
     if not _stand_out(s, score, evidence, rate, threshold).any():
         return
 
-    step = (s.miss > _STEP_MISS) & (s.energy > _STEP_ENERGY)
-    rough = s.near > _ROUGH * np.maximum(s.before, s.after)
+    beside, changed = np.maximum(s.before, s.after), s.miss > _RESUMED
+    far = np.maximum(_STEP_MISS, _STEP_SURPRISE * s.spread * beside)
+    step, rough = (s.miss > far) & (s.energy > _STEP_ENERGY), changed & (s.near > _ROUGH * beside)
     lopsided = (np.maximum(s.near, s.after) > _LOPSIDED * s.before) | (s.near > _LOPSIDED * s.after)
     at_an_end = np.minimum(s.begin, len(mask) - s.end) < rate / 500
-    edge = _periodic(s.centre, s.size, rate) | (step | rough) & (score > _STEP_SCORE)
+    edge = _periodic(s.centre, s.size, rate) | (step | rough) & (score > _EDGE_SCORE)
     doubted, vetoed = _among_edges(s.centre, s.size / s.size.max(), edge, rate)
-    evidence[doubted | edge | step | rough | lopsided | at_an_end] = 0
+    evidence[doubted | edge | step | rough | changed & lopsided | at_an_end] = 0
     clicks = _stand_out(s, score, evidence, rate, threshold) & ~vetoed
+    clicks &= (s.begin > 0) & (s.end < len(mask))  # a repair needs sound on both sides
 
     begins = s.begin[clicks].astype(int)
     lengths = ((1 + _TAIL) * (s.end[clicks] - begins)).astype(int)

@@ -5,6 +5,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
 from phasefast._phase.clicks import clicks_among
+from phasefast._phase.verdicts import Suspects
 from phasefast._runtime.arrays import Array
 
 #: What freeing a sample must gain, in variances of the error, when none, one or both of its
@@ -72,7 +73,7 @@ def find_suspects(rows: Array, rate: float) -> Array:
                 suspect[4] *= unit
                 if start <= suspect[2] + 0.25 < stop:  # centres tend to be whole or half numbers
                     table.append([row, *suspect])
-    return np.reshape(table, (-1, 14))
+    return np.reshape(table, (-1, 1 + len(Suspects._fields)))
 
 
 class Block:
@@ -200,6 +201,7 @@ class Block:
         left = errors[begin : end + self.sizes.order]
         unrepaired = left + np.convolve(offsets, self.taps)[: len(left)]
         departure = lfilter([1], self.taps, np.pad(errors, (0, 2))[begin : end + 2])
+        response = lfilter([1], self.taps, np.arange(len(departure)) == 0)
         return np.array([
             begin,
             end,
@@ -208,6 +210,7 @@ class Block:
             np.sqrt(changes.sum()),
             offsets @ offsets / changes.sum(),
             np.mean(departure[-2:] ** 2) / changes.sum(),
+            response @ response / changes.sum(),
             unrepaired @ unrepaired - left @ left,
             np.sum(unrepaired[: end - begin] ** 2),
             variance(begin - moment // 2, end + moment),
