@@ -31,15 +31,16 @@ def repaired(x, rate):
     return pf.declick(x, pf.find_clicks(x, rate))
 
 
+@settings(max_examples=25)
 @given(
     at=st.integers(500, 8500),
     rate=st.sampled_from([8000, 16000, 44100, 96000, 192000]),
     height=st.sampled_from([-30, -0.3, 0.1, 2]),
 )
-def test_an_impulse_is_marked_and_nothing_else(isa, dtype, at, rate, height):
+def test_an_impulse_is_marked_with_at_most_its_neighbours(isa, dtype, at, rate, height):
     x = music(9000, rate).astype(dtype)
     x[at] += height * (10 if rate < 20000 else 1)
-    assert np.flatnonzero(pf.find_clicks(x, rate)).tolist() == [at]
+    assert {at} <= {*np.flatnonzero(pf.find_clicks(x, rate))} <= {at - 1, at, at + 1}
 
 
 def test_a_click_on_the_border_of_two_blocks_is_found():

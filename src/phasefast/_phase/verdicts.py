@@ -53,9 +53,11 @@ _OUTSIZE = 5
 _ROUGH = 4
 #: An attack or a release has this much more error on one side than on the other.
 _LOPSIDED = 30
-#: A step misses by about its size, and its offsets are ramps. The miss must also be so many times
-#: what the errors on either side would cause.
-_STEP_MISS, _STEP_ENERGY, _STEP_SURPRISE = 0.25, 0.7, 2
+#: A step misses by about its size, and its offsets are ramps.
+_STEP_MISS, _STEP_ENERGY = 0.25, 0.7
+#: Its miss is also larger than the errors on either side would cause: by the first factor to count
+#: against its neighbours, and by the second, which chance seldom reaches, to count against itself.
+_LIKELY_STEP, _SURE_STEP = 2, 20
 #: A sound that goes on within 40 dB of its prediction was only interrupted, by whatever shape.
 _RESUMED = 1e-4
 #: Under a score of 20 dB, a faint click can look like a step or be rough.
@@ -87,13 +89,13 @@ def mark_clicks(suspects: Suspects, rate: float, threshold: float, mask: Array) 
         return
 
     beside, changed = np.maximum(s.before, s.after), s.miss > _RESUMED
-    far = np.maximum(_STEP_MISS, _STEP_SURPRISE * s.spread * beside)
-    step, rough = (s.miss > far) & (s.energy > _STEP_ENERGY), changed & (s.near > _ROUGH * beside)
+    step = (s.miss > _STEP_MISS) * (s.energy > _STEP_ENERGY) * s.miss / (s.spread * beside)
+    rough, periodic = changed & (s.near > _ROUGH * beside), _periodic(s.centre, s.size, rate)
     lopsided = (np.maximum(s.near, s.after) > _LOPSIDED * s.before) | (s.near > _LOPSIDED * s.after)
     at_an_end = np.minimum(s.begin, len(mask) - s.end) < rate / 500
-    edge = _periodic(s.centre, s.size, rate) | (step | rough) & (score > _EDGE_SCORE)
+    edge = periodic | ((step > _LIKELY_STEP) | rough) & (score > _EDGE_SCORE)
     doubted, vetoed = _among_edges(s.centre, s.size / s.size.max(), edge, rate)
-    evidence[doubted | edge | step | rough | changed & lopsided | at_an_end] = 0
+    evidence[doubted | periodic | (step > _SURE_STEP) | rough | changed & lopsided | at_an_end] = 0
     clicks = _stand_out(s, score, evidence, rate, threshold) & ~vetoed
     clicks &= (s.begin > 0) & (s.end < len(mask))  # a repair needs sound on both sides
 
@@ -121,12 +123,13 @@ def _stand_out(s: Suspects, score: Array, evidence: Array, rate: float, threshol
 
 
 def _among_edges(times: Array, sizes: Array, edge: Array, rate: float) -> list[Array]:
-    """Those that are doubted and those that are vetoed, for the edges around them."""
+    """Those that are doubted and those that are vetoed, for the other edges around them."""
     first, last = (times.searchsorted(times + side * _EDGE_SECONDS * rate) for side in (-1, 1))
-    sums = np.cumulative_sum([sizes, edge * sizes, edge * sizes**2], axis=1, include_initial=True)
-    everything, edges, squares = sums[:, last] - sums[:, first]
+    sums = np.cumulative_sum([sizes, edge * sizes, edge * sizes**2, edge], axis=1)
+    sums = np.pad(sums, [(0, 0), (1, 0)])
+    everything, edges, squares, count = sums[:, last] - sums[:, first]
     return [
-        (edges > share * everything) & (sizes * edges < times_larger * squares)
+        (count > edge) & (edges > share * everything) & (sizes * edges < times_larger * squares)
         for share, times_larger in (_DOUBT, _VETO)
     ]
 

@@ -202,22 +202,24 @@ class Block:
         unrepaired = left + np.convolve(offsets, self.taps)[: len(left)]
         departure = lfilter([1], self.taps, np.pad(errors, (0, 2))[begin : end + 2])
         response = lfilter([1], self.taps, np.arange(len(departure)) == 0)
-        return np.array([
-            begin,
-            end,
-            begin + np.arange(len(changes)) @ changes / changes.sum(),
-            self.marks[begin:end].sum(),
-            np.sqrt(changes.sum()),
-            offsets @ offsets / changes.sum(),
-            np.mean(departure[-2:] ** 2) / changes.sum(),
-            response @ response / changes.sum(),
-            unrepaired @ unrepaired - left @ left,
-            np.sum(unrepaired[: end - begin] ** 2),
-            variance(begin - moment // 2, end + moment),
-            variance(begin - 4 * moment, begin),
-            variance(end, end + 4 * moment),
-            variance(begin - 12 * moment, end + 12 * moment),
-        ])
+        return np.array(
+            [
+                begin,
+                end,
+                begin + np.arange(len(changes)) @ changes / changes.sum(),
+                self.marks[begin:end].sum(),
+                np.sqrt(changes.sum()),
+                offsets @ offsets / changes.sum(),
+                np.mean(departure[-2:] ** 2) / changes.sum(),
+                response @ response / changes.sum(),
+                unrepaired @ unrepaired - left @ left,
+                np.sum(unrepaired[: end - begin] ** 2),
+                variance(begin - moment // 2, end + moment),
+                variance(begin - 4 * moment, begin),
+                variance(end, end + 4 * moment),
+                variance(begin - 12 * moment, end + 12 * moment),
+            ]
+        )
 
 
 def _fit(y: Array, order: int, floor: float) -> tuple[Array, float]:
