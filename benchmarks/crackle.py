@@ -28,7 +28,7 @@ def _dull(rate: int, rng: np.random.Generator) -> Samples:
     return lfilter(*butter(2, 0.3), np.pad(_tick(rate, rng), (0, 16)))
 
 
-#: One sample; decaying noise; a decaying tone; an offset with two sharp edges; and low-passed ticks.
+#: One sample; decaying noise; a decaying tone; an offset with two sharp edges; low-passed ticks.
 CLICKS: dict[str, Callable[[int, np.random.Generator], Samples]] = {
     "impulses": lambda rate, rng: np.ones(1),
     "ticks": _tick,

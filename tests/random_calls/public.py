@@ -126,6 +126,7 @@ def phase(draw):
         case 7:
             damaged = np.arange(f.length) % draw.size(50, 2000) < draw.size(0, 9)
             f.run(pf.declick, f.signals(), damaged, **iterative(draw))
+            draw.call(pf.find_clicks, f.signals(), draw.choice([8000, 44100.0]), threshold=4.0)
 
 
 def separation(draw):

@@ -23,8 +23,8 @@ def gap_framings(win_length: int, long_gaps: bool) -> tuple[Framing, Framing]:
 def refine_gaps(signal: Array, missing: Array, long: Framing, short: Framing) -> Array:
     """New values for the samples at the rising positions `missing`.
 
-    They minimise `sum(|S|**2 / v)` over both STFTs, where `v` is the smoothed `|S|**2` of the signal
-    as it is. Like autoregressive interpolation, this uses the sound samples up to a gap's very edge.
+    They minimise `sum(|S|**2 / v)` over both STFTs, where `v` is the smoothed `|S|**2` of the
+    signal as it is. Like autoregressive interpolation, this uses the samples up to a gap's edge.
     """
     values = np.empty(len(missing), signal.dtype)
     kernels[signal.dtype].refine_gaps(

@@ -21,7 +21,7 @@ PASSES, SETTLED = 4, 0.8
 NOISE_FLOOR = 1e-6
 #: The least variance that a suspect is compared with, as such a share.
 SILENT_ERROR = 1e-13
-#: The variance of Gaussian errors, over their squared mean size once that is clipped at twice itself.
+#: The variance of Gaussian errors, over their squared mean size when clipped at twice that mean.
 CLIPPED_TO_VARIANCE = 1.9
 #: A tile starts this many samples before its first outlier, as a click may begin softly.
 LEAD = 8
