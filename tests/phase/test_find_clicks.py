@@ -124,6 +124,11 @@ def test_played_synthesisers_are_left_alone(wave, count, rate):
     assert not pf.find_clicks(played(wave, rate, count), rate).any()
 
 
+@pytest.mark.parametrize(("wave", "rate"), [("pulse", 8000), ("square", 44100)])
+def test_edges_that_collide_in_a_chord_are_no_evidence_of_crackle(wave, rate):
+    assert not pf.find_clicks(played(wave, rate, 3), rate).any()
+
+
 @pytest.mark.parametrize("rate", [8000, 22050, 44100, 96000])
 def test_drums_are_left_alone(rate):
     assert not pf.find_clicks(drum_machine(rate), rate).any()
