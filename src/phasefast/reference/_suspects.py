@@ -116,7 +116,8 @@ class Block:
             sound = max(np.sum(~self.marks[begin:end]), (end - begin) // 4)
             own.append(CLIPPED_TO_VARIANCE * mean**2 * (end - begin) / sound)
         medians = np.median(sliding_window_view(np.pad(own, 1, "reflect"), 3), axis=1)
-        return np.repeat(medians, np.diff(borders[1:], prepend=0)) + self._floor(NOISE_FLOOR)
+        variances: Array = np.repeat(medians, np.diff(borders[1:], prepend=0))
+        return variances + self._floor(NOISE_FLOOR)
 
     def _sweep(self, variances: Array) -> None:
         """Searches one tile after another, and keeps what lies in the first half of each."""
