@@ -94,6 +94,9 @@ CALLS = {
     ),
     "declick": Call(first, declick),
     "denoise": Call(first, lambda x: pf.denoise(x, 1000)),
+    "find_clicks": Call(
+        first, lambda x: np.float32(pf.find_clicks(x, 8000, threshold=4)), degree=0
+    ),
     "beta_misi-mixture": of_mixture(pf.beta_misi),
     "beta_misi-magnitudes": of_magnitudes(pf.beta_misi),
     "misi-mixture": of_mixture(pf.misi),

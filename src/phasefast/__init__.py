@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from phasefast._denoise import denoise
 from phasefast._patch import patch_librosa
+from phasefast._phase.clicks import find_clicks
 from phasefast._phase.declick import declick
 from phasefast._phase.griffinlim import griffinlim
 from phasefast._phase.reconstruct import reconstruct
@@ -40,6 +41,7 @@ __all__ = [
     "declick",
     "denoise",
     "detect_onsets",
+    "find_clicks",
     "get_num_threads",
     "griffinlim",
     "hilbert",

@@ -82,6 +82,20 @@ def test_denoise_improves_speech_and_lines_up(tmp_path):
     np.testing.assert_allclose(read(tmp_path / "c.wav"), noisy, atol=1e-5)
 
 
+def test_denoise_is_the_librarys_call_with_a_sample_of_the_noise(tmp_path):
+    hiss = 0.05 * noise(24000, dtype="float32")
+    noisy = voices(2) + hiss[:16000]
+    source, room = write(tmp_path / "a.wav", noisy), write(tmp_path / "room.wav", hiss[16000:])
+    run("denoise", source, tmp_path / "b.wav", "--noise", room, "--limit", 20)
+    expected = pf.denoise(noisy, 16000, limit_db=20, noise=hiss[16000:])
+    np.testing.assert_array_equal(read(tmp_path / "b.wav"), expected)
+    slow = write(tmp_path / "slow.wav", hiss, 8000)
+    assert "slow.wav is at 8000 Hz" in refusal(
+        "denoise", source, tmp_path / "c.wav", "--noise", slow
+    )
+    assert "would replace the input" in refusal("denoise", source, room, "--noise", room, "--force")
+
+
 def test_denoise_does_not_clip(tmp_path):
     source = write(tmp_path / "a.wav", np.r_[0.01 * noise(8000), 30 * voices(1)[0]])
     assert "would clip" in run("denoise", source, tmp_path / "b.flac").stderr

@@ -1,7 +1,6 @@
 """`phasefast declick`: find clicks, or be told where they are, and restore the samples there."""
 
 import math
-from functools import partial
 from pathlib import Path
 
 import click
@@ -11,10 +10,12 @@ import phasefast as pf
 from phasefast._cli import files, losses, options
 from phasefast._cli.outputs import Outputs, check_free
 from phasefast._cli.results import Result
-from phasefast._cli.terminal import progress, report
+from phasefast._cli.terminal import counter, report
+from phasefast._phase.clicks import LEAST_THRESHOLD, THRESHOLD
+from phasefast._phase.declick import N_ITER
 from phasefast._runtime.arrays import Array
-from phasefast._runtime.segments import in_segments
 from phasefast._runtime.units import decibels, window_length
+from phasefast._transform.framing import FramingOptions
 
 _LONGEST_GAP_SECONDS = 0.25
 
@@ -33,10 +34,10 @@ _LONGEST_GAP_SECONDS = 0.25
 )
 @click.option(
     "--threshold",
-    type=options.Number(4),
-    default=15,
+    type=options.Number(LEAST_THRESHOLD),
+    default=THRESHOLD,
     show_default=True,
-    help="How far a click stands out. A lower one finds fainter clicks, and more false ones.",
+    help="How far a lone click stands out. A lower one finds fainter clicks, and more false ones.",
 )
 @options.as_float
 @options.plot
@@ -54,26 +55,23 @@ def declick(
     force: bool,
 ) -> None:
     """Restore the samples under clicks, and no others."""
-    from phasefast._cli.clicks import find_clicks
-
     audio = files.read(source)
     result = Result.of(audio.source, target, as_float)
-    samples, length = audio.samples, audio.samples.shape[1]
-    marked = _marked(spans, audio)
-    longest = max((end - start for start, end in spans), default=0.0)
-    n_fft = window_length(max(0.046, 3 * longest), audio.rate)
-
-    def solve(span: slice) -> Array:
-        part = samples[:, span]
-        if spans:
-            damaged = marked[span]
-        else:
-            damaged = np.array([find_clicks(row, max(n_fft, 256), threshold) for row in part])
-        return pf.declick(part, damaged, n_fft=n_fft) if damaged.any() else part.copy()
+    samples = audio.samples
 
     check_free([plot], force, [source])
     with Outputs([target, plot], force) as outputs:
-        restored = in_segments(solve, length, n_fft, partial(progress, title="Restoring"))
+        framing: FramingOptions = {}
+        if spans:
+            longest = max(end - start for start, end in spans)
+            framing["n_fft"] = window_length(max(0.046, 3 * longest), audio.rate)
+        damaged = (
+            _marked(spans, audio)
+            if spans
+            else pf.find_clicks(samples, audio.rate, threshold=threshold)
+        )
+        with counter("Restoring", N_ITER) as callback:
+            restored = pf.declick(samples, damaged, callback=callback, **framing)
         gain = outputs.audio([result], [restored])
         changed = (restored != samples).any(0)
         clicks = np.flatnonzero(np.diff(changed, prepend=False, append=False)).reshape(-1, 2)

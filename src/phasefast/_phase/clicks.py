@@ -16,12 +16,14 @@ from phasefast._runtime.threads import get_num_threads
 #: The lowest rate catches one given in kHz. The search's cost is cubic in the samples of a click.
 _RATES = 1000, 768_000
 #: The search itself takes nothing that stands out by less than about this.
-_LEAST_THRESHOLD = 4
+LEAST_THRESHOLD = 4
+#: Clean speech and drums stay under this.
+THRESHOLD = 25.0
 #: A suspect's size may be some times the signal's peak.
 _GROWTH = 1024
 
 
-def find_clicks(x: ArrayLike, sample_rate: float, *, threshold: float = 25.0) -> Array:
+def find_clicks(x: ArrayLike, sample_rate: float, *, threshold: float = THRESHOLD) -> Array:
     """A mask of the samples under clicks and crackle, for `declick`.
 
     A click is a span of up to about 2 ms without which the signal is far likelier under a linear
@@ -61,7 +63,7 @@ def clicks_among(
 ) -> Array:
     """`find_suspects(rows, rate)` gives a table: a suspect's row, and then its `Suspects`."""
     x, rate = as_waveform("x", x), as_number("sample_rate", sample_rate, *_RATES)
-    threshold = as_number("threshold", threshold, _LEAST_THRESHOLD)
+    threshold = as_number("threshold", threshold, LEAST_THRESHOLD)
     check_result(x.shape, 1)
     check_values("x", x, growth=_GROWTH)
     mask = np.zeros(x.shape, bool)

@@ -16,13 +16,14 @@ from phasefast._transform.framing import Framing, FramingOptions
 #: From a straight line, the iterations restore a gap of up to this share of a window as well as
 #: they do from unwrapping, which takes longer than they do.
 _SHORT_GAP = 1 / 16
+N_ITER = 4
 
 
 def declick(
     x: ArrayLike,
     damaged: ArrayLike,
     *,
-    n_iter: int = 4,
+    n_iter: int = N_ITER,
     callback: Callback | None = None,
     **framing: Unpack[FramingOptions],
 ) -> Array:

@@ -6,6 +6,7 @@ Each function takes the same arguments as its namesake in `phasefast`, and share
 # Inside this package spectra are `(..., frames, bins)`, the order in which numpy is fastest.
 
 from phasefast.reference._beta_misi import beta_misi
+from phasefast.reference._gaps import declick
 from phasefast.reference._griffinlim import griffinlim
 from phasefast.reference._misi import misi, online_misi
 from phasefast.reference._noise_tracker import NoiseTracker, denoise
@@ -18,6 +19,7 @@ from phasefast.reference._sinusoidal import (
     sinusoidal_frequencies,
     sinusoidal_phase,
 )
+from phasefast.reference._suspects import find_clicks
 from phasefast.reference._transform import istft, stft
 from phasefast.reference._wiener import anisotropic_wiener, consistent_wiener, wiener
 
@@ -26,8 +28,10 @@ __all__ = [
     "anisotropic_wiener",
     "beta_misi",
     "consistent_wiener",
+    "declick",
     "denoise",
     "detect_onsets",
+    "find_clicks",
     "griffinlim",
     "hilbert",
     "istft",

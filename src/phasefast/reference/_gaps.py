@@ -6,7 +6,7 @@ from typing import Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from phasefast._phase.declick import restore
+from phasefast._phase.declick import N_ITER, restore
 from phasefast._runtime.arrays import Array
 from phasefast._runtime.scalars import Callback
 from phasefast._transform.framing import Framing, FramingOptions
@@ -30,7 +30,7 @@ def declick(
     x: ArrayLike,
     damaged: ArrayLike,
     *,
-    n_iter: int = 4,
+    n_iter: int = N_ITER,
     callback: Callback | None = None,
     **framing: Unpack[FramingOptions],
 ) -> Array:

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
-from phasefast._phase.clicks import clicks_among
+from phasefast._phase.clicks import THRESHOLD, clicks_among
 from phasefast._phase.verdicts import Suspects
 from phasefast._runtime.arrays import Array
 
@@ -50,7 +50,7 @@ class Sizes:
         self.moment = max(self.longest // 2, 16)
 
 
-def find_clicks(x: ArrayLike, sample_rate: float, *, threshold: float = 25.0) -> Array:
+def find_clicks(x: ArrayLike, sample_rate: float, *, threshold: float = THRESHOLD) -> Array:
     """`phasefast.find_clicks`."""
     return clicks_among(find_suspects, x, sample_rate, threshold)
 
