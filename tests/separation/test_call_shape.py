@@ -97,12 +97,8 @@ def test_outside_misi_a_residual_has_its_least_magnitude(name):
     assert relative_error(sources, SEPARATORS[name](x, [V[0], rest])) < 1e-6
 
 
-#: The fade of the published online algorithm moves even a right answer, and "repeated" replaces the
-#: phases at onsets.
-INEXACT = {"online_misi-classic", "pu_iter-random"}
-
-
-@pytest.mark.parametrize("name", [name for name in SEPARATORS if name not in INEXACT])
+# "repeated" asks for other phases at the onsets.
+@pytest.mark.parametrize("name", [name for name in SEPARATORS if name != "pu_iter-random"])
 @pytest.mark.parametrize("given", [1, 2, 3])
 def test_true_complex_estimates_stay(isa, name, given):
     stems = voices(3, dtype="float64")

@@ -10,6 +10,7 @@ from support import ITERATIVE, TRANSFORM, noise, relative_error, voices
 
 import phasefast as pf
 from phasefast._cli.estimation import smooth_error
+from phasefast._separation.by_name import SEPARATORS
 
 FRAMING = {"n_fft": 512, "hop_length": 128}
 stems = voices(2, 3)
@@ -100,9 +101,7 @@ def test_sources_with_little_left_over_still_hold_each_other(separate):
     assert gain_over_own(separate, stems, mixture, V, residual=True) > 15
 
 
-@pytest.mark.parametrize(
-    "separate", [pf.misi, pf.online_misi, pf.wiener, pf.anisotropic_wiener, pf.consistent_wiener]
-)
+@pytest.mark.parametrize("separate", SEPARATORS.values(), ids=SEPARATORS)
 def test_complex_estimates_beside_a_residual_are_kept(isa, separate):
     estimates = spectra(noisy) * masked(voice[None], noisy) / np.abs(spectra(noisy)) * np.exp(0.1j)
     own = librosa.istft(estimates[0], length=len(noisy), **FRAMING)

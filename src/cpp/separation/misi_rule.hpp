@@ -39,8 +39,8 @@ class MisiRule {
   static constexpr T momentum(bool classic) noexcept { return classic ? T{0} : T(0.7); }
 
   /// Complex estimates that sum to the mixture already are best left as they are.
-  bool is_settled(const MixtureFrame<T>& frame) const noexcept {
-    if (classic_ || !frame.has_estimates()) return false;
+  static bool is_settled(const MixtureFrame<T>& frame) noexcept {
+    if (!frame.has_estimates()) return false;
     if (frame.has_residual()) return true;
     const V scale = normalizer(V(frame.peak()));
     V missed(T{0}), energy(T{0});

@@ -121,7 +121,7 @@ void OnlineMisi<T>::pop(SpectrumSpan<T> sources) {
     for (Index j = 0; j < sources_; ++j) copy(live(0)[j], framing_.bins, sources[j]);
   };
   const MixtureFrame<T>& oldest = frames_[0];
-  const Index n_iter = rule_.is_settled(oldest) ? 0 : settings_.n_iter;
+  const Index n_iter = MisiRule<T>::is_settled(oldest) ? 0 : settings_.n_iter;
   n_iter == 0 ? copy_oldest() : prepare_iterations();
   for (Index i = 0; i < n_iter; ++i) {
     if (job_ && i % 8 == 0) job_->checkpoint();

@@ -57,4 +57,5 @@ def beta_misi(
     descent = Descent.of(beta, power, direction, step, momentum)
     n_iter, callback = as_integer("n_iter", n_iter, 0), as_callback(callback)
     problem = Problem.of(mixture, magnitudes, residual, source_axis, framing)
+    n_iter = 0 if problem.is_settled else n_iter
     return problem.solve(lambda plan: plan.beta_misi(n_iter, *descent, callback, get_num_threads()))

@@ -39,7 +39,7 @@ def misi(
         for the estimator's gain and measures how far it can be trusted. It gains much more on good
         magnitudes, and returns the estimator's own output where there is nothing to find.
     residual : add a last source, which is the mixture less the others. Complex estimates then
-        leave nothing to find, and the default makes no iterations.
+        leave nothing to find, and come back as they are.
     source_axis : where the sources are, in `magnitudes` and in the result
     callback : called as `callback(iteration, loss)`, from 0, with the spectral convergence of the
         given sources that the iteration starts from
@@ -60,7 +60,7 @@ def misi(
     n_iter, classic = as_integer("n_iter", n_iter, 0), as_flag("classic", classic)
     callback = as_callback(callback)
     problem = Problem.of(mixture, magnitudes, residual, source_axis, framing)
-    n_iter = 0 if problem.is_settled and not classic else n_iter
+    n_iter = 0 if problem.is_settled else n_iter
     return problem.solve(lambda plan: plan.misi(n_iter, classic, callback, get_num_threads()))
 
 

@@ -34,7 +34,7 @@ def beta_misi(
     descent = Descent.of(beta, power, direction, step, momentum)
     n_iter, callback = as_integer("n_iter", n_iter, 0), as_callback(callback)
     problem = Problem.of(mixture, magnitudes, residual, source_axis, framing)
-    seen = observe(problem)
+    seen, n_iter = observe(problem), 0 if problem.is_settled else n_iter
     level = frame_level(seen.V.sum(0))
 
     def descend(Z: Array, last: bool) -> Array:

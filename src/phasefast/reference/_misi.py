@@ -54,7 +54,7 @@ def misi(
         start(seen, classic),
         seen,
         lambda Z, last: (last_step if last else step)(Z, seen, classic, verdict),
-        0 if problem.is_settled and not classic else n_iter,
+        0 if problem.is_settled else n_iter,
         0 if classic else MOMENTUM,
         callback,
     )
@@ -182,7 +182,7 @@ class OnlineMisi:
         x = ratio(self._mixture_sum, c * (c > np.finfo(c.dtype).eps ** 2))
         guess = missing * x * (1 / len(V) if classic else _loudness(V[..., -1, :]))
 
-        result, previous, settled = Y[oldest], None, is_settled(first, classic)
+        result, previous, settled = Y[oldest], None, is_settled(first)
         for i in range(0 if settled.all() else self._settings.n_iter):
             s = (self._final_sum + self._waveform(Y) + guess) / (c + missing)
             ahead = s if classic or previous is None else s + MOMENTUM * (s - previous)

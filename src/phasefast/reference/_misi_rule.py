@@ -115,9 +115,9 @@ def _draw(rest: Array, V: Array, scale: Array, anchor: float) -> Array:
     return taken
 
 
-def is_settled(seen: Observed, classic: bool) -> Array:
+def is_settled(seen: Observed) -> Array:
     """For each frame, whether complex estimates sum to the mixture already."""
-    if classic or seen.estimates is None:
+    if seen.estimates is None:
         return np.zeros_like(seen.X[..., :1], bool)
     scale = ratio(1, seen.V.sum(0).max(-1, keepdims=True))
     error, energy = (
