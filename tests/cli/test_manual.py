@@ -19,7 +19,7 @@ def test_an_example_runs_and_writes_its_files(tmp_path, monkeypatch, example):
     inputs = {
         "voice.wav vocals.wav alice.flac interview.wav record.flac clips/a.wav": a,
         "drums.wav bob/b.wav": b,
-        "bass.wav": c,
+        "bass.wav room.wav": c,
         "song.wav meeting.flac": a + b + c,
         "take.wav": np.tile(a, 32),
     }
