@@ -23,4 +23,5 @@ def concentration(cosine: Array) -> Array:
     for _ in range(3):
         reached = mean_cosine(kappa)
         kappa = kappa - (reached - target) / (1 - reached / kappa - reached**2)
-    return np.where(cosine > 0, np.minimum(kappa, GREATEST_KAPPA), 0)
+    bounded: Array = np.where(cosine > 0, np.minimum(kappa, GREATEST_KAPPA), 0)
+    return bounded

@@ -93,4 +93,5 @@ def _level(samples: Array, length: int) -> Array:
     taper = np.arange(1.0, samples.shape[1] + 1)
     taper = np.minimum(taper, taper[::-1])
     mean = np.einsum("ct,t->c", samples, taper / taper.sum()).astype(samples.dtype)
-    return np.repeat(mean[:, None], length, axis=1)
+    repeated: Array = np.repeat(mean[:, None], length, axis=1)
+    return repeated

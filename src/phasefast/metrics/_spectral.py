@@ -107,4 +107,5 @@ def _relative_level(error: Array, whole: Array, n_fft: int, *, of_silence: float
 
     total = decibels(whole)
     heard = total > -np.inf
-    return np.where(heard, decibels(error), of_silence) - np.where(heard, total, 0)
+    relative: Array = np.where(heard, decibels(error), of_silence) - np.where(heard, total, 0)
+    return relative
