@@ -63,13 +63,11 @@ def declick(
     with Outputs([target, plot], force) as outputs:
         framing: FramingOptions = {}
         if spans:
+            damaged = _marked(spans, audio)
             longest = max(end - start for start, end in spans)
             framing["n_fft"] = window_length(max(0.046, 3 * longest), audio.rate)
-        damaged = (
-            _marked(spans, audio)
-            if spans
-            else pf.find_clicks(samples, audio.rate, threshold=threshold)
-        )
+        else:
+            damaged = pf.find_clicks(samples, audio.rate, threshold=threshold)
         with counter("Restoring", N_ITER) as callback:
             restored = pf.declick(samples, damaged, callback=callback, **framing)
         gain = outputs.audio([result], [restored])

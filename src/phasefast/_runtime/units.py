@@ -11,10 +11,6 @@ def decibels(amplitude: float) -> float:
     return 20 * math.log10(amplitude) if amplitude else -math.inf
 
 
-def peak_db(samples: Array) -> float:
-    return decibels(max(-float(samples.min()), float(samples.max())))
-
-
 def rms_db(samples: Array) -> float:
     return decibels(math.sqrt(np.square(samples, dtype=np.float64).mean()))
 
