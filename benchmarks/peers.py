@@ -14,7 +14,7 @@ OURS = {"phasefast": pf, "reference": pf.reference}
 
 def installed(name: str) -> ModuleType:
     module = pytest.importorskip(name)
-    if name == "torch":
+    if name in ("torch", "specux"):
         module.set_num_threads(1)
     return module
 

@@ -20,6 +20,8 @@ DEFAULT = "default"
 GOALS = {
     "stft": (3, 2),
     "istft": (8, 5),
+    "spectrogram": (3, 2),
+    "melspectrogram": (3, 2),
     "griffinlim": (12, 8),
     "rotate": (3, 2),
     "hilbert": (3, 2),

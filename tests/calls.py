@@ -81,6 +81,8 @@ def by_nmf(method):
 CALLS = {
     "stft": Call(first, lambda y: pf.stft(y, n_fft=N_FFT)),
     "istft": Call(spectrogram, pf.istft),
+    "spectrogram": Call(first, lambda y: pf.spectrogram(y, power=1, n_fft=N_FFT)),
+    "melspectrogram": Call(first, lambda y: pf.melspectrogram(y, power=1, n_mels=9, n_fft=N_FFT)),
     "rotate": Call(first, lambda x: pf.rotate(x, 1)),
     "min_peak_angle": Call(first, lambda x: np.asarray(pf.min_peak_angle(x), "float32"), degree=0),
     "RandomRotation": Call(first, lambda x: pf.RandomRotation(peak=0, rng=0)(x)),

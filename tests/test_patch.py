@@ -15,6 +15,7 @@ from support import ITERATIVE, noise, relative_error, run_python, voices
 
 import phasefast as pf
 from phasefast import _patch
+from phasefast._transform.spectrogram import features_of
 
 #: librosa 1.x has `rng`, and 0.11 has `random_state`.
 SEED = "rng" if "rng" in inspect.signature(librosa.griffinlim).parameters else "random_state"
@@ -37,6 +38,13 @@ def served(monkeypatch):
             return result
 
         monkeypatch.setattr(_patch, name, spy)
+
+    def fused(*args):
+        result = features_of(*args)
+        names.add("melspectrogram")
+        return result
+
+    monkeypatch.setattr(_patch, "features_of", fused)
     return names
 
 
@@ -67,10 +75,13 @@ def assert_same_under_the_patch(call, tolerance=1e-6):
 
 
 FEATURES = {
-    "melspectrogram": (lambda y: librosa.feature.melspectrogram(y=y), {"stft"}),
-    "mfcc": (lambda y: librosa.feature.mfcc(y=y), {"stft"}),
+    "melspectrogram": (lambda y: librosa.feature.melspectrogram(y=y), {"melspectrogram"}),
+    "mfcc": (lambda y: librosa.feature.mfcc(y=y), {"melspectrogram"}),
     "hpss": (lambda y: np.array(librosa.effects.hpss(y, kernel_size=5)), {"stft", "istft"}),
-    "tempogram": (lambda y: librosa.feature.fourier_tempogram(y=y, win_length=16), {"stft"}),
+    "tempogram": (
+        lambda y: librosa.feature.fourier_tempogram(y=y, win_length=16),
+        {"melspectrogram", "stft"},
+    ),
 }
 
 
@@ -124,6 +135,10 @@ def few(magnitude=S, **options):
     return librosa.griffinlim(magnitude, **{"n_iter": 2, "init": None, **options})
 
 
+def mel(**options):
+    return librosa.feature.melspectrogram(**{"y": Y, "n_fft": 512, "n_mels": 20, **options})
+
+
 DIFFERENT = {
     "integers": lambda: librosa.stft(np.ones(3000, np.int16)),
     "list": lambda: librosa.stft(Y.tolist(), n_fft=64),
@@ -145,6 +160,21 @@ DIFFERENT = {
     "tuple-of-weights": lambda: librosa.stft(Y, n_fft=4, window=(1, 2, 2, 1)),
     "range-of-weights": lambda: librosa.stft(Y, n_fft=4, window=range(4)),
     "our-window": lambda: librosa.stft(Y, n_fft=64, window="sqrt_hann"),
+    "our-center": lambda: librosa.stft(Y, n_fft=64, center="same"),
+    "mel-of-S": lambda: mel(S=S, n_mels=4),
+    "mel-of-nothing": lambda: mel(y=None),
+    "mel-positional": lambda: librosa.feature.melspectrogram(Y),
+    "mel-short": lambda: mel(y=Y[:300]),
+    "mel-nan": lambda: mel(y=Y * np.nan),
+    "mel-overflow": lambda: mel(y=Y * np.float32(1e20)),
+    "mel-empty-bands": lambda: mel(n_mels=400),
+    "mel-dtype": lambda: mel(dtype=np.float64),
+    "mel-no-n_fft": lambda: mel(y=np.tile(Y, 2), n_fft=None),
+    "mel-our-keyword": lambda: mel(log_floor=1e-5),
+    "mel-negative-power": lambda: mel(power=-1),
+    "mel-numpy-power": lambda: mel(power=np.float64(1.5)),
+    "mel-norm": lambda: mel(norm=0),
+    "mel-note": lambda: mel(fmin="C2"),
     "complex-window": lambda: librosa.stft(Y, n_fft=4, window=np.full(4, 1j)),
     "wrap": lambda: librosa.stft(Y, n_fft=64, pad_mode="wrap"),
     "pad-function": lambda: librosa.stft(Y, n_fft=64, pad_mode=ramp),
@@ -230,6 +260,22 @@ def test_any_griffinlim(framing, pad_mode, frames):
     V = np.abs(noise(framing["n_fft"] // 2 + 1, frames))
     options = {"n_iter": 2, "pad_mode": pad_mode, SEED: 0, **framing}
     assert_same_under_the_patch(lambda: librosa.griffinlim(V, **options), 1e-7)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"hop_length": None, "power": 1},
+        {"sr": 16000, "fmin": 50, "fmax": 7600, "htk": True, "norm": None, "power": 1.5},
+        {"win_length": 400, "hop_length": 160, "pad_mode": "reflect", "norm": 2},
+    ],
+    ids=str,
+)
+def test_a_mel_spectrogram_takes_librosas_keywords_and_defaults(dtype, served, options):
+    tolerance = 1e-6 if dtype == "float32" or options.get("norm") else 1e-12
+    assert_same_under_the_patch(lambda: mel(y=Y.astype(dtype), **options), tolerance)
+    assert served == {"melspectrogram"}
 
 
 def test_out_is_filled_and_returned(served):

@@ -24,8 +24,10 @@ from phasefast._separation.misi import misi, online_misi
 from phasefast._separation.pu_iter import pu_iter
 from phasefast._separation.wiener import anisotropic_wiener, consistent_wiener, wiener
 from phasefast._transform.augmentation import RandomRotation
+from phasefast._transform.filterbank import mel_filterbank
 from phasefast._transform.headroom import min_peak_angle
 from phasefast._transform.rotation import hilbert, rotate
+from phasefast._transform.spectrogram import melspectrogram, spectrogram
 from phasefast._transform.stft import istft, stft
 
 if TYPE_CHECKING:
@@ -46,6 +48,8 @@ __all__ = [
     "griffinlim",
     "hilbert",
     "istft",
+    "mel_filterbank",
+    "melspectrogram",
     "metrics",
     "min_peak_angle",
     "misi",
@@ -62,6 +66,7 @@ __all__ = [
     "show_config",
     "sinusoidal_frequencies",
     "sinusoidal_phase",
+    "spectrogram",
     "stft",
     "stream",
     "wiener",

@@ -1,4 +1,4 @@
-"""Puts our kernels behind librosa's own `stft`, `istft` and `griffinlim`.
+"""Puts our kernels behind librosa's own functions.
 
 A patched program must see what it saw before. So each stand-in below takes only the calls in which
 the two libraries agree. It refuses the rest, as our own checks do, with a `ValueError` or a
@@ -18,8 +18,10 @@ import numpy as np
 from phasefast import _unpatched
 from phasefast._phase.griffinlim import griffinlim
 from phasefast._runtime.arrays import REAL, Array
+from phasefast._transform.filterbank import Filterbank, Mel, MelOptions, take_mel_options
 from phasefast._transform.framing import Framing, FramingOptions
 from phasefast._transform.lengths import inverse_framing
+from phasefast._transform.spectrogram import Features, features_of
 from phasefast._transform.stft import istft, stft
 
 type Function = Callable[..., Array]
@@ -53,7 +55,9 @@ class LibrosaPatch:
 
 
 def patch_librosa() -> LibrosaPatch:
-    """Run `librosa.stft`, `istft` and `griffinlim`, and all in librosa that calls them, on ours.
+    """Run librosa's transforms, and all in librosa that calls them, on our kernels.
+
+    The functions replaced are `stft`, `istft`, `griffinlim` and `feature.melspectrogram`.
 
     Results stay the same, to rounding. A call that phasefast would refuse or treat differently
     goes to librosa's own function. The patch holds for all threads of this process, but not for a
@@ -70,11 +74,11 @@ def patch_librosa() -> LibrosaPatch:
     ...     librosa.feature.melspectrogram(y=np.ones(22050, "float32")).shape
     (128, 44)
     """
-    spectrum = importlib.import_module(_unpatched.HOME)
+    homes = {name: importlib.import_module(home) for name, home in _unpatched.HOMES.items()}
     patch = LibrosaPatch()
     _patches.add(patch)
-    for name in _unpatched.NAMES:
-        original = getattr(spectrum, name)
+    for name, home in homes.items():
+        original = getattr(home, name)
         pair = original, _replacement(name, original)
         if _replaced.setdefault(name, pair) is pair:
             # pickle finds a function by its module and name, and a program may still hold this one.
@@ -92,11 +96,14 @@ def _rebind(name: str, old: Function, new: Function) -> None:
 
 
 def _replacement(name: str, original: Function) -> Function:
-    keywords = inspect.signature(original).parameters.keys()
+    keywords = set(inspect.signature(original).parameters)
+    if "kwargs" in keywords:  # which librosa hands to `filters.mel`
+        keywords |= MelOptions.__annotations__.keys()
     stand_ins: dict[str, Function] = {
         "stft": _stft,
         "istft": _istft,
         "griffinlim": functools.partial(_griffinlim, "rng" in keywords),
+        "melspectrogram": _melspectrogram,
     }
     stand_in = stand_ins[name]
 
@@ -139,6 +146,24 @@ def _griffinlim(has_rng: bool, /, S: Any, **options: Any) -> Array:
     return griffinlim(S, **options)
 
 
+def _melspectrogram(
+    *, y: Any = None, sr: float = 22050, S: Any = None, power: float = 2.0, **options: Any
+) -> Array:
+    _require(S is None and _is_plain(y, "f") and y.ndim > 0)
+    mel = take_mel_options(options)
+    options = {"n_fft": 2048, "hop_length": 512, **options}
+    _require(
+        options["n_fft"] is not None and options.keys() <= FramingOptions.__annotations__.keys()
+    )
+    # librosa's result takes the type of a numpy exponent.
+    _require(type(power) in (int, float))
+    framing = Framing.of(**_framing_options(options))
+    _require_same_analysis(framing, options, y.shape[-1])
+    bank = Filterbank.of_mel(Mel.of(sr, framing.n_fft, **mel), warn=False)
+    _require(not bank.empty_bands)  # librosa warns of them
+    return features_of(y, framing, Features.of(power, bank, None))
+
+
 def _require(agreed: bool) -> None:
     if not agreed:
         raise ValueError("librosa treats this call differently")
@@ -151,6 +176,7 @@ def _is_plain(array: Any, kind: str) -> bool:
 
 
 def _framing_options(options: dict[str, Any]) -> FramingOptions:
+    _require(not isinstance(options.get("center"), str))  # librosa takes "same" for True
     window = options.get("window", "hann")
     _require(not (isinstance(window, str) and window == "sqrt_hann"))  # ours alone
     if isinstance(window, tuple):  # never weights, to librosa

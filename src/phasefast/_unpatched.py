@@ -6,11 +6,16 @@ The patch sets them here. A process that loads such a pickle without the patch g
 import importlib
 from typing import Any
 
-#: The functions that are patched, and the module that defines them.
-NAMES, HOME = ("stft", "istft", "griffinlim"), "librosa.core.spectrum"
+#: The functions that are patched, and the module that defines each.
+HOMES = {
+    "stft": "librosa.core.spectrum",
+    "istft": "librosa.core.spectrum",
+    "griffinlim": "librosa.core.spectrum",
+    "melspectrogram": "librosa.feature.spectral",
+}
 
 
 def __getattr__(name: str) -> Any:
-    if name in NAMES:
-        return getattr(importlib.import_module(HOME), name)
+    if name in HOMES:
+        return getattr(importlib.import_module(HOMES[name]), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -19,13 +19,15 @@ class Framed:
         size = len(window)
         self.hop = max(draw.choice([size // 4, size // 2, draw.randint(size // 16, size + 1)]), 1)
         padding = padding or draw.choice(PADDINGS)
-        self.plan = draw.call(self.kernels.Framing, window, n_fft, self.hop, padding)
+        same = draw.chance(0.25)
+        self.plan = draw.call(self.kernels.Framing, window, n_fft, self.hop, padding, same)
         self.rows, self.bins, self.count = (
             draw.choice([0, *[1, 1, 2, 3] * 5]),
             n_fft // 2 + 1,
             draw.size(1, 40),
         )
-        exact = (self.count - 1) * self.hop + (n_fft if padding == "none" else n_fft % 2)
+        first = n_fft if padding == "none" else self.hop if same else n_fft % 2
+        exact = (self.count - 1) * self.hop + first
         self.length = exact + draw.randrange(self.hop) if draw.chance(0.8) else draw.size(0, 2000)
 
     def signals(self):
@@ -73,6 +75,19 @@ def transforms(draw):
             f.run("copy_frames", draw.relaid(make()), make())
             f.run("all_within", draw.values((f.length,), draw.real), -1.0, 1.0)
             draw.call(_core._baseline.cpu_supports, draw.choice(_core.INSTRUCTION_SETS))
+
+
+def spectrograms(draw):
+    f = Framed(draw)
+    bands, bank = f.bins, None
+    if draw.chance(0.7):
+        bands = draw.size(1, 40)
+        weights = draw.values((bands, f.bins), draw.real) * draw.mask(bands, f.bins)
+        bank = draw.call(f.kernels.Filterbank, weights)
+    settings = {"power": draw.choice([1.0, 2.0, 0.3]), "log_floor": draw.choice([0.0, 1e-5])}
+    features = draw.call(f.kernels.Features, filterbank=bank, **settings)
+    out = draw.frames((f.rows, bands, f.count), draw.real)
+    f.run("spectrogram", f.plan, features, f.signals(), out)
 
 
 def rotation(draw):
@@ -294,4 +309,4 @@ def streams(draw):
     assert kind not in (3, 4, 6) or draw.call(stream.latency) >= 0
 
 
-CASES = [transforms, rotation, phase, repair, separation, nmf, streams]
+CASES = [transforms, spectrograms, rotation, phase, repair, separation, nmf, streams]

@@ -1,6 +1,7 @@
 """Cases for the public calls. What they return for finite input must be finite."""
 
 import functools
+import warnings
 
 import numpy as np
 
@@ -21,7 +22,7 @@ class Framed:
         self.draw, n_fft = draw, draw.n_fft()
         size = draw.choice([n_fft, draw.randint(1, n_fft)])
         self.hop = max(draw.choice([size // 4, size // 2, draw.randint(size // 16, size)]), 1)
-        window, center = draw.choice(WINDOWS), draw.chance(0.7)
+        window, center = draw.choice(WINDOWS), draw.choice([*[True] * 5, False, False, "same"])
         if draw.chance(0.15):
             window = np.hamming(size) * 10 ** draw.uniform(-10, 10)
         self.options = {
@@ -36,7 +37,8 @@ class Framed:
             draw.choice([(0,), (2, 1), *[(), (), (2,)] * 4]) if leading is None else leading
         )
         self.bins, self.count = n_fft // 2 + 1, draw.size(1, 30)
-        shortest = (self.count - 1) * self.hop + (n_fft % 2 if center else n_fft)
+        first = {True: n_fft % 2, False: n_fft, "same": self.hop}[center]
+        shortest = (self.count - 1) * self.hop + first
         self.length = shortest + draw.randrange(self.hop)
 
     def signals(self, *first, length=None):
@@ -75,6 +77,21 @@ def online(draw):
         "init": draw.choice(["mixture", "sinusoidal"]),
         "classic": draw.chance(),
     }
+
+
+def features(draw):
+    return {"power": draw.choice([1, 2, 0.3]), "log_floor": draw.choice([None, 1e-5])}
+
+
+def spectrograms(draw):
+    f = Framed(draw)
+    mel = {"sr": draw.uniform(1, 96000), "n_mels": draw.size(1, 40), "htk": draw.chance()}
+    mel |= {"fmin": draw.choice([0, 20]), "norm": draw.choice(["slaney", None, 2])}
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".* mel bands hold no bin")
+        weights = draw.call(pf.mel_filterbank, n_fft=f.options["n_fft"], **mel)
+        f.run(pf.melspectrogram, f.signals(), **features(draw), **mel)
+    f.run(pf.spectrogram, f.signals(), filterbank=draw.choice([None, weights]), **features(draw))
 
 
 def transforms(draw):
@@ -272,4 +289,4 @@ def streams(draw):
             finite(draw.attempt(stream.flush))
 
 
-CASES = [transforms, phase, separation, nmf, metrics, streams]
+CASES = [transforms, spectrograms, phase, separation, nmf, metrics, streams]

@@ -9,6 +9,9 @@ template <class T>
 void bind_transform(pybind11::module_& module);
 
 template <class T>
+void bind_spectrogram(pybind11::module_& module);
+
+template <class T>
 void bind_phase(pybind11::module_& module);
 
 template <class T>

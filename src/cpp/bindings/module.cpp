@@ -7,6 +7,7 @@ namespace {
 template <class T>
 void bind_precision(pybind11::module_ module) {
   bind_transform<T>(module);
+  bind_spectrogram<T>(module);
   bind_phase<T>(module);
   bind_separation<T>(module);
   bind_nmf<T>(module);

@@ -57,14 +57,18 @@ template <class T>
 void bind_stft(py::module_& module) {
   using C = std::complex<T>;
   py::class_<Framing<T>>(module, "Framing", py::module_local())
-      .def(
-          py::init([](const py::array& window, Index n_fft, Index hop, const std::string& padding) {
-            const auto weights = as_span<const double>(window);
-            require(n_fft >= 2 && n_fft <= max_n_fft, "an n_fft within its limits");
-            require(hop >= 1 && hop <= max_hop_length, "a hop within its limits");
-            require(!weights.empty() && std::ssize(weights) <= n_fft, "a window that fits n_fft");
-            return std::make_unique<Framing<T>>(weights, n_fft, hop, padding_named(padding));
-          }));
+      .def(py::init([](const py::array& window, Index n_fft, Index hop, const std::string& padding,
+                       bool same) {
+             const auto weights = as_span<const double>(window);
+             require(n_fft >= 2 && n_fft <= max_n_fft, "an n_fft within its limits");
+             require(hop >= 1 && hop <= max_hop_length, "a hop within its limits");
+             require(!weights.empty() && std::ssize(weights) <= n_fft, "a window that fits n_fft");
+             require(!same || hop <= n_fft, "a hop no longer than the frame");
+             return std::make_unique<Framing<T>>(weights, n_fft, hop, padding_named(padding),
+                                                 same ? Margins::same : Margins::centred);
+           }),
+           py::arg("window"), py::arg("n_fft"), py::arg("hop_length"), py::arg("padding"),
+           py::arg("same") = false);
 
   module.def(
       "stft", [](const Framing<T>& framing, const py::array& y, const py::array& out, int threads) {

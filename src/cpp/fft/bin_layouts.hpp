@@ -1,4 +1,4 @@
-// A frame's bins in either layout, as `FrameAcrossLanes` loads and stores them: a vector at a time,
+// A frame's bins in each layout, as `FrameAcrossLanes` loads and stores them: a vector at a time,
 // in which lane i has the bin `offset(i)` up from the first (rising) or down from the last
 // (falling).
 #pragma once
@@ -6,6 +6,18 @@
 #include "fft/complex.hpp"
 
 namespace phasefast {
+
+/// Stores bins M / 2, 3 M / 2, ..., given the real and the imaginary part of each in turn.
+template <class Bins, class V>
+PF_INLINE void scatter_middle(const Bins& x, Index m, V parts) noexcept {
+  Scalar<V> values[lanes<V>];
+  store(values, parts);
+  // Through integer registers, which are idle.
+  unroll<lanes<V> / 2>([&, from = opaque(+values)](auto q) PF_LAMBDA {
+    std::memcpy(&x.re(m / 2 + q * m), from + 2 * q, sizeof(*from));
+    std::memcpy(&x.im(m / 2 + q * m), from + 2 * q + 1, sizeof(*from));
+  });
+}
 
 template <class T>
 struct SplitBins {
@@ -18,6 +30,9 @@ struct SplitBins {
   PF_INLINE Complex<V> falling(Index k) const noexcept { return reversed(load(x + k)); }
   PF_INLINE void rising(Index k, Complex<V> z) const noexcept { store(x + k, z); }
   PF_INLINE void falling(Index k, Complex<V> z) const noexcept { store(x + k, reversed(z)); }
+
+  PF_INLINE void middle(Index m, V parts) const noexcept { scatter_middle(*this, m, parts); }
+  void make_ends_real(Index last) const noexcept { im(0) = im(last) = 0; }
 
   T& re(Index k) const noexcept { return x.re[k]; }
   T& im(Index k) const noexcept { return x.im[k]; }
@@ -58,6 +73,9 @@ class InterleavedBins {
     store(&re(k) + L, reversed<2>(z.re));
   }
 
+  PF_INLINE void middle(Index m, V parts) const noexcept { scatter_middle(*this, m, parts); }
+  void make_ends_real(Index last) const noexcept { im(0) = im(last) = 0; }
+
   T& re(Index k) const noexcept { return parts_[2 * k]; }
   T& im(Index k) const noexcept { return parts_[2 * k + 1]; }
 
@@ -75,6 +93,37 @@ class InterleavedBins {
 
   T* parts_;
   Index stride_;
+};
+
+/// Only the length of each bin, or its square. There is no way back from these.
+template <class T, bool Squared>
+struct BinLengths {
+  using V = Vec<T>;
+  T* lengths;
+
+  static constexpr Index offset(Index lane) noexcept { return lane; }
+
+  PF_INLINE void rising(Index k, Complex<V> z) const noexcept { store(lengths + k, length(z)); }
+  PF_INLINE void falling(Index k, Complex<V> z) const noexcept {
+    store(lengths + k, reversed(length(z)));
+  }
+
+  PF_INLINE void middle(Index m, V parts) const noexcept {
+    T values[lanes<V>];
+    store(values, length({parts, reversed_pairs(parts)}));
+    unroll<lanes<V> / 2>([&, from = opaque(+values)](auto q) PF_LAMBDA {
+      std::memcpy(lengths + m / 2 + q * m, from + 2 * q, sizeof(T));
+    });
+  }
+  void make_ends_real(Index) const noexcept {}
+
+  void prefetch_next(Index, Index) const noexcept {}
+
+ private:
+  PF_INLINE static V length(Complex<V> z) noexcept { return Squared ? norm(z) : sqrt(norm(z)); }
+  PF_INLINE static V reversed_pairs(V v) noexcept {
+    return shuffle(v, v, [](Index i) { return i ^ 1; });
+  }
 };
 
 }  // namespace phasefast

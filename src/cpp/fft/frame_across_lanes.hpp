@@ -43,6 +43,18 @@ class FrameAcrossLanes final : public FrameFft<T> {
     }
   }
 
+  void forward(const T* const* frames, Index count, const T* window, LengthSpan<T> lengths,
+               Scratch& scratch) const noexcept override {
+    for (Index i = 0; i < count; ++i) {
+      columns_.forward(frames[i], window, data(scratch));
+      if (lengths.squared) {
+        rows_.forward(data(scratch), BinLengths<T, true>{lengths[i]});
+      } else {
+        rows_.forward(data(scratch), BinLengths<T, false>{lengths[i]});
+      }
+    }
+  }
+
   void add_backward(SpectrumSpan<T> spectra, Index count, const T* window, T* const* frames,
                     Scratch& scratch) const noexcept override {
     for (Index i = 0; i < count; ++i) {

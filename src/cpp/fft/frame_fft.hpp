@@ -7,6 +7,16 @@
 
 namespace phasefast {
 
+/// Evenly spaced rows for the length of each bin, or for its square. They need no padding.
+template <class T>
+struct LengthSpan {
+  T* first;
+  Index stride;
+  bool squared;
+
+  T* operator[](Index i) const noexcept { return first + i * stride; }
+};
+
 /// An immutable plan. Its transforms allocate nothing, and a frame's result does not depend on the
 /// frames beside it. A window is a `padded` row with a weight for each sample of a frame.
 template <class T>
@@ -31,6 +41,11 @@ class FrameFft {
   /// The same, straight into numpy's layout.
   virtual void forward(const T* const* frames, Index count, const T* window,
                        InterleavedSpan<T> spectra, Scratch& scratch) const noexcept = 0;
+
+  /// The same, of which only the lengths are kept. They come from the squares, so they have half
+  /// the range of exponents that the bins have.
+  virtual void forward(const T* const* frames, Index count, const T* window, LengthSpan<T> lengths,
+                       Scratch& scratch) const noexcept = 0;
 
   /// `frames[i] += window * size * irfft(spectra[i])`, in order of `i`. Frames may overlap if
   /// each starts after the one before.

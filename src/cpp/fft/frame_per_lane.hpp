@@ -1,6 +1,8 @@
 // A frame in each lane. It works for any size, and is at its best on a batch.
 #pragma once
 
+#include <functional>
+
 #include "fft/column_fft.hpp"
 #include "fft/frame_fft.hpp"
 
@@ -32,6 +34,13 @@ class FramePerLane final : public FrameFft<T> {
     forward_into(frames, count, window, spectra, scratch);
   }
 
+  void forward(const T* const* frames, Index count, const T* window, LengthSpan<T> lengths,
+               Scratch& scratch) const noexcept override {
+    const auto length = [=](Complex<V> z)
+                            PF_LAMBDA { return lengths.squared ? norm(z) : sqrt(norm(z)); };
+    forward_into(frames, count, window, lengths, scratch, length);
+  }
+
   void add_backward(SpectrumSpan<T> spectra, Index count, const T* window, T* const* frames,
                     Scratch& scratch) const noexcept override {
     add_backward_from(spectra, count, window, frames, scratch);
@@ -54,9 +63,10 @@ class FramePerLane final : public FrameFft<T> {
                                   PF_LAMBDA { body(opaque(k), count, rows + k); });
   }
 
-  template <class Span>
+  /// Stores `kept(bin)` for each bin.
+  template <class Span, class Kept = std::identity>
   void forward_into(const T* const* frames, Index count, const T* window, Span spectra,
-                    Scratch& scratch) const noexcept {
+                    Scratch& scratch, const Kept& kept = {}) const noexcept {
     V* samples = scratch.data();
     Complex<V>* bins = bins_in(scratch);
     for (Index first = 0; first < count; first += L) {
@@ -73,9 +83,9 @@ class FramePerLane final : public FrameFft<T> {
       });
       columns_.forward(samples, bins);
       for_each_square([&](Index k, Index width, const Index* rows) PF_LAMBDA {
-        Complex<V> square[L];
+        std::remove_cvref_t<decltype(kept(*bins))> square[L];
         unroll<L>([&](auto i) PF_LAMBDA {
-          square[i] = i < width ? held(bins[rows[i]]) : Complex<V>{T{0}, T{0}};
+          square[i] = kept(i < width ? held(bins[rows[i]]) : Complex<V>{T{0}, T{0}});
         });
         transpose(square);
         unroll<L>([&](auto i) PF_LAMBDA { store(spectra[frame(i)] + k, square[i], width); });

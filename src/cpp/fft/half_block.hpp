@@ -63,7 +63,7 @@ class HalfBlock {
       x.rising(first_bin(q), Complex<V>{own.template operator()<0>(z.re) - sign * other(z.im),
                                         own.template operator()<1>(z.im) + sign * other(z.re)});
     });
-    x.im(0) = x.im(L * H) = 0;
+    x.make_ends_real(L * H);
   }
 
   template <class Bins>

@@ -1,6 +1,6 @@
 // The second half of a frame's transform across the lanes, in the notation of `FrameAcrossLanes`.
 //
-// `forward` goes from the rows of a `ColumnFft` to bins in either layout. `backward` is its
+// `forward` goes from the rows of a `ColumnFft` to bins in any layout. `backward` is its
 // transpose, and returns sums that take in every part of every bin, to show if all were finite.
 #pragma once
 
@@ -80,15 +80,7 @@ class RowsInBlocks {
     const Index *rows = rows_.data(), half = m_ / 2;
     const Complex<V>* twiddles = twiddles_.data();
     for (Index k = half + 1; k < L; ++k) data[rows[k]] = conj(data[rows[m_ - k]]);
-    if (has_middle()) {
-      T parts[L];
-      store(parts, middle_.forward(data[rows[half]].re));
-      // Through integer registers, which are idle.
-      unroll<L / 2>([&, from = opaque(+parts)](auto q) PF_LAMBDA {
-        std::memcpy(&x.re(half * (2 * q + 1)), from + 2 * q, sizeof(T));
-        std::memcpy(&x.im(half * (2 * q + 1)), from + 2 * q + 1, sizeof(T));
-      });
-    }
+    if (has_middle()) x.middle(m_, middle_.forward(data[rows[half]].re));
     for_each_block(x, [&](Index k, Index m) PF_LAMBDA {
       Complex<V> halfway[L];
       unroll<G>([&](auto d) PF_LAMBDA {
@@ -116,7 +108,7 @@ class RowsInBlocks {
         });
       });
     });
-    x.im(0) = x.im(m_ * L / 2) = 0;
+    x.make_ends_real(m_ * L / 2);
   }
 
   template <class Bins>

@@ -42,12 +42,7 @@ class Analysis {
   void operator()(const Signal& signal, Index first, Index count, Span spectra,
                   typename FrameFft<T>::Scratch& scratch) noexcept {
     const T* frames[max_batch];
-    for (Index i = 0; i < count; ++i) {
-      const Index start = framing_.frame_start(first + i), end = start + framing_.n_fft;
-      frames[i] = start >= 0 && end <= signal.size()
-                      ? signal.view({start, end}, spare_frames_[i])
-                      : padded_frame(signal, start, spare_frames_[i]);
-    }
+    for (Index i = 0; i < count; ++i) frames[i] = samples(signal, first + i, i);
     framing_.fft().forward(frames, count, framing_.analysis_window(), spectra, scratch);
   }
 
@@ -55,6 +50,14 @@ class Analysis {
   void operator()(std::span<const T> signal, Index first, Index count, Span spectra,
                   typename FrameFft<T>::Scratch& scratch) noexcept {
     (*this)(WholeSignal<T>{signal}, first, count, spectra, scratch);
+  }
+
+  /// The samples of frame `t`: where they are, or else in the scratch of that place in the batch.
+  template <class Signal>
+  const T* samples(const Signal& signal, Index t, Index place) noexcept {
+    const Index start = framing_.frame_start(t), end = start + framing_.n_fft;
+    return start >= 0 && end <= signal.size() ? signal.view({start, end}, spare_frames_[place])
+                                              : padded_frame(signal, start, spare_frames_[place]);
   }
 
  private:
@@ -89,7 +92,8 @@ class Analysis {
     }
     const Index nearest = std::clamp<Index>(position, 0, last);
     if (framing_.padding != Padding::linear_ramp) return signal[nearest];
-    return signal[nearest] * (T(framing_.pad - std::abs(position - nearest)) / T(framing_.pad));
+    const Index ramp = position < 0 ? framing_.pad : framing_.pad_after;
+    return signal[nearest] * (T(ramp - std::abs(position - nearest)) / T(ramp));
   }
 
   const Framing<T>& framing_;

@@ -28,7 +28,7 @@ double damping_for(double relative_mismatch) noexcept {
 
 template <class T>
 bool Edge<T>::is_weak(const Framing<T>& framing, Side side, Index frames, Index length) noexcept {
-  // A centred signal starts in the middle of its first window, where a stream cannot wait.
+  // A padded signal starts well inside its first window, where a stream cannot wait.
   if (side == Side::head && framing.padding != Padding::none) return false;
   if (frames < framing.overlap) return true;
   const Range well = framing.well_covered();

@@ -7,15 +7,25 @@
 #include "fft/frame_fft.hpp"
 
 namespace phasefast {
+namespace {
+
+Index total_padding(Index n_fft, Index hop_length, Padding padding, Margins margins) noexcept {
+  if (padding == Padding::none) return 0;
+  return margins == Margins::same ? n_fft - hop_length : n_fft / 2 * 2;
+}
+
+}  // namespace
 
 template <class T>
-Framing<T>::Framing(std::span<const double> window, Index n_fft, Index hop_length, Padding padding)
+Framing<T>::Framing(std::span<const double> window, Index n_fft, Index hop_length, Padding padding,
+                    Margins margins)
     : n_fft(n_fft),
       hop_length(hop_length),
       win_length(std::ssize(window)),
       bins(n_fft / 2 + 1),
       padding(padding),
-      pad(padding == Padding::none ? 0 : n_fft / 2),
+      pad(total_padding(n_fft, hop_length, padding, margins) / 2),
+      pad_after(total_padding(n_fft, hop_length, padding, margins) - pad),
       lead((n_fft - win_length) / 2),
       overlap(ceil_div(win_length, hop_length)),
       fft_(FrameFft<T>::make(n_fft)),

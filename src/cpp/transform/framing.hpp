@@ -12,8 +12,12 @@ namespace phasefast {
 template <class T>
 class FrameFft;
 
-/// What lies beyond the ends of a signal. `none` is librosa's `center=False`; the rest are centred.
+/// What lies beyond the ends of a signal. `none` is librosa's `center=False`.
 enum class Padding { none, zeros, edge, linear_ramp, reflect, symmetric };
+
+/// How much of it there is. `centred` is half a frame at each end. `same` is a frame less a hop in
+/// all, so that each hop of the signal has one frame; it needs a hop no longer than the frame.
+enum class Margins { centred, same };
 
 /// Under which share of the greatest coverage a sample at either end is weak, and is damped (see
 /// `Edge`). A transform keeps librosa's values as far out as it can. Separated sources are loosely
@@ -35,14 +39,16 @@ struct Range {
 template <class T>
 class Framing {
  public:
-  Framing(std::span<const double> window, Index n_fft, Index hop_length, Padding padding);
+  Framing(std::span<const double> window, Index n_fft, Index hop_length, Padding padding,
+          Margins margins = Margins::centred);
   ~Framing();
 
   const Index n_fft, hop_length, win_length, bins;
   const Padding padding;
-  const Index pad;      ///< samples from the start of frame 0 to the start of the signal
-  const Index lead;     ///< samples from the start of a frame to the start of its window
-  const Index overlap;  ///< blocks that one window touches
+  const Index pad;        ///< samples from the start of frame 0 to the start of the signal
+  const Index pad_after;  ///< samples by which the last frame may pass the signal's end
+  const Index lead;       ///< samples from the start of a frame to the start of its window
+  const Index overlap;    ///< blocks that one window touches
 
   Index frame_start(Index t) const noexcept { return t * hop_length - pad; }
   Index block_start(Index b) const noexcept { return frame_start(b) + lead; }
@@ -50,12 +56,13 @@ class Framing {
 
   /// The frames in a signal of `length` samples.
   Index frame_count(Index length) const noexcept {
-    return length + 2 * pad < n_fft ? 0 : 1 + (length + 2 * pad - n_fft) / hop_length;
+    const Index spare = pad + length + pad_after - n_fft;
+    return spare < 0 ? 0 : 1 + spare / hop_length;
   }
 
   /// The shortest signal that has `frames` frames.
   Index shortest_length(Index frames) const noexcept {
-    return frames > 0 ? frame_start(frames - 1) + n_fft - pad : 0;
+    return frames > 0 ? frame_start(frames - 1) + n_fft - pad_after : 0;
   }
 
   /// The part of block `b` that lies within a signal.

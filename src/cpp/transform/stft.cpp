@@ -12,7 +12,8 @@ namespace {
 // Several huge pages of output, so that two threads seldom wait for the same page to be cleared.
 constexpr Index samples_per_task = 1 << 20;
 
-/// Whether the samples that lie in no window are finite. The others show in their frames' DC bins.
+}  // namespace
+
 template <class T>
 bool unseen_samples_finite(const Framing<T>& framing, Index frames, std::span<const T> signal) {
   const auto finite = [&](Index begin, Index end) {
@@ -27,8 +28,6 @@ bool unseen_samples_finite(const Framing<T>& framing, Index frames, std::span<co
   }
   return finite(0, framing.block_start(0)) && finite(window_end(frames - 1), std::ssize(signal));
 }
-
-}  // namespace
 
 template <class T>
 bool stft(Job& job, const Framing<T>& framing, Signals<const T> signals,
@@ -68,6 +67,7 @@ bool istft(Job& job, const Framing<T>& framing, Spectrograms<const std::complex<
 }
 
 #define PF_INSTANTIATE(T)                                                                       \
+  template bool unseen_samples_finite(const Framing<T>&, Index, std::span<const T>);            \
   template bool stft(Job&, const Framing<T>&, Signals<const T>, Spectrograms<std::complex<T>>); \
   template bool istft(Job&, const Framing<T>&, Spectrograms<const std::complex<T>>, Signals<T>, \
                       bool);

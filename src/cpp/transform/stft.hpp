@@ -12,6 +12,10 @@
 
 namespace phasefast {
 
+/// Whether the samples that lie in no window are finite. The others show in their frames' DC bins.
+template <class T>
+bool unseen_samples_finite(const Framing<T>& framing, Index frames, std::span<const T> signal);
+
 template <class T>
 bool stft(Job& job, const Framing<T>& framing, Signals<const T> signals,
           Spectrograms<std::complex<T>> spectrograms);

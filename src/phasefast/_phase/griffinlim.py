@@ -20,7 +20,7 @@ from phasefast._runtime.scalars import (
     as_number,
 )
 from phasefast._runtime.threads import get_num_threads
-from phasefast._transform.framing import Framing, FramingOptions, PadMode
+from phasefast._transform.framing import Center, Framing, FramingOptions, PadMode
 from phasefast._transform.lengths import iteration_framing
 from phasefast._transform.windows import Window
 
@@ -33,7 +33,7 @@ def griffinlim(
     win_length: int | None = None,
     n_fft: int | None = None,
     window: Window = "hann",
-    center: bool = True,
+    center: Center = True,
     dtype: DTypeLike | None = None,
     length: int | None = None,
     pad_mode: PadMode = "constant",

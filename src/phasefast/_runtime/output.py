@@ -12,13 +12,22 @@ from phasefast._runtime.limits import check_result
 class Output:
     """Where a call's result goes, and the type that it is computed in.
 
-    That type is the wider of the input's and the one asked for. Complex outputs are spectrograms.
+    That type is the wider of the input's and the one asked for. A spectrogram, as every complex
+    output is, has each frame contiguous.
     """
 
-    __slots__ = ("_dtype", "_out", "shape", "work_dtype")
+    __slots__ = ("_dtype", "_is_spectrogram", "_out", "shape", "work_dtype")
 
-    def __init__(self, shape: tuple[int, ...], natural: DType, dtype: Any, out: Any) -> None:
+    def __init__(
+        self,
+        shape: tuple[int, ...],
+        natural: DType,
+        dtype: Any,
+        out: Any,
+        is_spectrogram: bool = False,
+    ) -> None:
         self.shape = shape
+        self._is_spectrogram = is_spectrogram or natural.kind == "c"
         self.work_dtype = self._dtype = natural
         self._out: Array | None = out
         if dtype is not None:
@@ -44,7 +53,7 @@ class Output:
 
     def buffer(self, source: Array) -> Array:
         """An array for a kernel to fill while it reads `source`: `out` itself, if that is safe."""
-        out, is_spectrogram = self._out, self.work_dtype.kind == "c"
+        out, is_spectrogram = self._out, self._is_spectrogram
         if out is not None and out.dtype == self.work_dtype and out.flags.aligned:
             in_order = out.swapaxes(-1, -2) if is_spectrogram else out
             if in_order.flags.c_contiguous and not np.may_share_memory(out, source):

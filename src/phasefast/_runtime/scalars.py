@@ -29,16 +29,24 @@ def as_integer(name: str, value: Any, low: int, high: int = 2**62) -> int:
 
 
 def as_number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
-    if getattr(value, "ndim", None) == 0:  # an array or a tensor of one number
-        value = value.item()
-    if isinstance(value, bool) or not isinstance(value, numbers.Real):
-        raise TypeError(f"{name} must be a real number, but is {value!r}")
+    if type(value) not in (float, int):  # asking an abstract class is slow
+        if getattr(value, "ndim", None) == 0:  # an array or a tensor of one number
+            value = value.item()
+        if isinstance(value, bool) or not isinstance(value, numbers.Real):
+            raise TypeError(f"{name} must be a real number, but is {value!r}")
     number = float(value)
     if not math.isfinite(number):
         raise ValueError(f"{name} must be finite, but is {number}")
     if not low <= number <= high:
         bound = f"at least {low:g}" if number < low else f"at most {high:g}"
         raise ValueError(f"{name} must be {bound}, but is {number:g}")
+    return number
+
+
+def as_positive(name: str, value: Any) -> float:
+    number = as_number(name, value)
+    if number <= 0:
+        raise ValueError(f"{name} must be positive, but is {number:g}")
     return number
 
 

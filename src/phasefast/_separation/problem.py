@@ -46,7 +46,7 @@ class Problem:
     residual: bool
     framing: Framing
     source_axis: int
-    padding: int  #: samples that were added to each end of the caller's mixture
+    unpadded: slice | None  #: where the caller's samples lie, if the mixture has been padded
 
     @staticmethod
     def of(
@@ -87,12 +87,13 @@ class Problem:
             is_real = source.dtype.kind == "f"
             check_values(f"magnitudes[{j}]", source, growth=growth, magnitude=is_real)
 
-        padding = 0
+        unpadded = None
         if framing.pad_mode != "constant":
             if not is_stft:
-                mixture, padding = framing.padded(mixture), framing.pad
+                unpadded = slice(framing.pad, framing.pad + mixture.shape[-1])
+                mixture = framing.padded(mixture)
             framing = framing.with_options(center=False)
-        return Problem(mixture, given, residual, framing, source_axis, padding)
+        return Problem(mixture, given, residual, framing, source_axis, unpadded)
 
     @property
     def is_stft(self) -> bool:
@@ -167,8 +168,8 @@ class Problem:
 
     def deliver(self, sources: Array) -> Array:
         """Undoes the padding, and puts the sources on the caller's axis."""
-        if self.padding:
-            sources = np.ascontiguousarray(sources[..., self.padding : -self.padding])
+        if self.unpadded:
+            sources = np.ascontiguousarray(sources[..., self.unpadded])
         return np.moveaxis(sources, 0, self.source_axis) if self.source_axis else sources
 
 

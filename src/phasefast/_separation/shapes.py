@@ -1,6 +1,12 @@
 """Whether magnitudes fit their mixture, and if not, the likeliest reason."""
 
-from phasefast._transform.framing import TRANSPOSE_ADVICE, Framing, FramingOptions
+from phasefast._transform.framing import (
+    TRANSPOSE_ADVICE,
+    Center,
+    Framing,
+    FramingOptions,
+    padding_of,
+)
 from phasefast._transform.lengths import fits_transposed
 
 
@@ -55,18 +61,20 @@ def _framing_that_fits(
     frames = source[-1]
     n_fft, hop_length, center = framing.n_fft, framing.hop_length, framing.center
 
-    def span(n_fft: int, center: bool) -> int:
-        """From the start of the first frame to the last place where one could start."""
-        return length - (n_fft % 2 if center else n_fft)
+    def fits(n_fft: int, center: Center) -> bool:
+        return 1 + (length + padding_of(center, n_fft, hop_length) - n_fft) // hop_length == frames
 
     if fits_transposed(source, length, center, options):
         return TRANSPOSE_ADVICE
-    if options.get("n_fft") is None and 1 + span(n_fft + 1, center) // hop_length == frames:
+    if options.get("n_fft") is None and fits(n_fft + 1, center):
         return f"; was it computed with n_fft={n_fft + 1}? An odd size must be given"
-    if 1 + span(n_fft, not center) // hop_length == frames:
-        return f"; was it computed with center={not center}?"
+    centers: tuple[Center, ...] = True, False, "same"
+    for other in centers:
+        if fits(n_fft, other):
+            return f"; was it computed with center={other!r}?"
     # The hops that give this many frames; the one with the most factors of 2 is the likeliest.
-    shortest, longest = span(n_fft, center) // frames + 1, span(n_fft, center) // max(frames - 1, 1)
+    span, hops = length + padding_of(center, n_fft, 0) - n_fft, frames - (center != "same")
+    shortest, longest = span // (hops + 1) + 1, span // max(hops, 1)
     if not 1 <= shortest <= longest:
         return "; was it computed from another signal?"
     low_bits = ((shortest - 1) ^ longest).bit_length() - 1

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 import numpy as np
 
@@ -16,6 +16,9 @@ from phasefast._transform.windows import Window, window_key, window_weights
 
 if TYPE_CHECKING:
     from phasefast._core._baseline import FramingPlan, Kernels
+
+#: Whether a signal is padded, and by how much. See `padding_of`.
+type Center = bool | Literal["same"]
 
 #: One of `PAD_MODES`, or a padding function for `numpy.pad`.
 type PadMode = str | Callable[..., Any]
@@ -32,7 +35,7 @@ class FramingOptions(TypedDict, total=False):
     hop_length: int | None
     win_length: int | None
     window: Window
-    center: bool
+    center: Center
     pad_mode: PadMode
 
 
@@ -43,7 +46,7 @@ class Framing:
     n_fft: int
     hop_length: int
     window: Array
-    center: bool
+    center: Center
     pad_mode: PadMode
     _plans: dict[Kernels, FramingPlan] = field(default_factory=dict, init=False, repr=False)
 
@@ -53,7 +56,7 @@ class Framing:
         hop_length: int | None = None,
         win_length: int | None = None,
         window: Window = "hann",
-        center: bool = True,
+        center: Center = True,
         pad_mode: PadMode = "constant",
         **unknown: object,
     ) -> Framing:
@@ -69,7 +72,8 @@ class Framing:
         if hop_length is None:
             hop_length = max(win_length // 4, 1)
         hop_length = as_integer("hop_length", hop_length, 1, MAX_HOP_LENGTH)
-        center = as_flag("center", center)
+        if center is not True:
+            center = _as_center(center, n_fft, hop_length)
         if not center or (
             not callable(pad_mode) and as_choice("pad_mode", pad_mode, PAD_MODES) == "empty"
         ):
@@ -114,10 +118,15 @@ class Framing:
     def bins(self) -> int:
         return self.n_fft // 2 + 1
 
-    @property
+    @cached_property
     def pad(self) -> int:
-        """The samples added at each end of a signal."""
-        return self.n_fft // 2 if self.center else 0
+        """The samples added before a signal."""
+        return padding_of(self.center, self.n_fft, self.hop_length) // 2
+
+    @cached_property
+    def pad_after(self) -> int:
+        """The samples added after it."""
+        return padding_of(self.center, self.n_fft, self.hop_length) - self.pad
 
     @property
     def lead(self) -> int:
@@ -149,20 +158,21 @@ class Framing:
 
     def frame_count(self, length: int) -> int:
         """The frames in a signal of `length` samples; under 1 if it is too short for any."""
-        return 1 + (length + 2 * self.pad - self.n_fft) // self.hop_length
+        return 1 + (self.pad + length + self.pad_after - self.n_fft) // self.hop_length
 
     def shortest_length(self, frames: int) -> int:
         """The shortest signal that has `frames` frames. It may be up to a hop less one longer."""
-        return self.n_fft + (frames - 1) * self.hop_length - 2 * self.pad
+        return self.n_fft + (frames - 1) * self.hop_length - self.pad - self.pad_after
 
     def check_signal(self, name: str, length: int) -> int:
         """The frames in a signal, which must have some."""
         frames = self.frame_count(length)
         if frames < 1:
-            advice = "" if self.center else "; pad it, or use center=True"
-            raise ValueError(
-                f"{name} has {length} samples, too few for one frame of n_fft={self.n_fft}{advice}"
-            )
+            advice = "" if self.center is True else "; pad it, or use center=True"
+            frame = f"of n_fft={self.n_fft}"
+            if self.center == "same":
+                frame = f"with center='same' and hop_length={self.hop_length}"
+            raise ValueError(f"{name} has {length} samples, too few for one frame {frame}{advice}")
         if length == 0 and self.pad_mode != "constant":
             raise ValueError(f"{name} has no samples, so pad_mode={self.pad_mode!r} cannot pad it")
         return frames
@@ -182,7 +192,9 @@ class Framing:
         coverage = np.bincount(np.arange(self.win_length) % self.hop_length, self.window**2)
         return bool(coverage.min() <= _GAP * coverage.max())
 
-    def with_options(self, *, hop_length: int | None = None, center: bool | None = None) -> Framing:
+    def with_options(
+        self, *, hop_length: int | None = None, center: Center | None = None
+    ) -> Framing:
         hop_length = self.hop_length if hop_length is None else hop_length
         center = self.center if center is None else center
         return Framing.of(self.n_fft, hop_length, self.win_length, self.window, center)
@@ -190,7 +202,7 @@ class Framing:
     def padded(self, signal: Array) -> Array:
         """The signal whose frames with `center=False` are this framing's."""
         mode: Any = self.pad_mode
-        return np.pad(signal, [(0, 0)] * (signal.ndim - 1) + [(self.pad, self.pad)], mode)
+        return np.pad(signal, [(0, 0)] * (signal.ndim - 1) + [(self.pad, self.pad_after)], mode)
 
     def plan(self, dtype: DType) -> FramingPlan:
         module = kernels[dtype]
@@ -199,12 +211,34 @@ class Framing:
             # Whoever analyses with a padding function has applied it already.
             mode = self.pad_mode if isinstance(self.pad_mode, str) else "constant"
             padding = mode if self.center else "none"
-            plan = module.Framing(self.window, self.n_fft, self.hop_length, padding)
+            same = self.center == "same"
+            plan = module.Framing(self.window, self.n_fft, self.hop_length, padding, same=same)
             self._plans[module] = plan
         return plan
 
 
 _framings: PlanCache[Framing] = PlanCache(max_bytes=64 << 20, max_count=64)
+
+
+def padding_of(center: Center, n_fft: int, hop_length: int) -> int:
+    """The samples added to a signal in all: half at each end, and an odd one last."""
+    if center == "same":
+        return n_fft - hop_length
+    return n_fft // 2 * 2 if center else 0
+
+
+def _as_center(center: Any, n_fft: int, hop_length: int) -> Center:
+    if isinstance(center, str) and center == "same":
+        if hop_length > n_fft:
+            raise ValueError(
+                f"center='same' pads n_fft - hop_length samples, so hop_length={hop_length} must "
+                f"not be more than n_fft={n_fft}"
+            )
+        return "same"
+    try:
+        return as_flag("center", center)
+    except TypeError:
+        raise TypeError(f"center must be True or False, or 'same', but is {center!r}") from None
 
 
 def _misfit(name: str, shape: tuple[int, ...], problem: str, fits_transposed: bool) -> ValueError:

@@ -1,7 +1,13 @@
 """The length of the signal that a spectrogram is to become, and whether it fits the frames."""
 
 from phasefast._runtime.scalars import as_integer
-from phasefast._transform.framing import TRANSPOSE_ADVICE, Framing, FramingOptions
+from phasefast._transform.framing import (
+    TRANSPOSE_ADVICE,
+    Center,
+    Framing,
+    FramingOptions,
+    padding_of,
+)
 
 
 def inverse_framing(
@@ -27,6 +33,8 @@ def inverse_framing(
         if misfits:
             check_reach(name, frames, framing, length)
     elif framing.hop_length > framing.win_length:
+        if framing.center == "same":  # the hop says where even one frame lies
+            framing.check_invertible()
         framing = framing.with_options(hop_length=framing.win_length)  # one frame has no hop
     return framing, length
 
@@ -65,11 +73,11 @@ def _other_frames(name: str, frames: int, framing: Framing, length: int) -> Valu
 
 
 def fits_transposed(
-    shape: tuple[int, ...], length: int, center: bool, options: FramingOptions
+    shape: tuple[int, ...], length: int, center: Center, options: FramingOptions
 ) -> bool:
     """Whether a signal of `length` samples has this spectrogram, were its last axes swapped."""
     frames, bins = shape[-2:]
     n_fft = 2 * (bins - 1)
     hop_length = options.get("hop_length") or max(n_fft // 4, 1)
-    covered = length if center else length - n_fft
+    covered = length + padding_of(center, n_fft, hop_length) - n_fft
     return options.get("n_fft") is None and 1 + covered // hop_length == frames

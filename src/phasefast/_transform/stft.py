@@ -15,7 +15,7 @@ from phasefast._runtime.arrays import (
 from phasefast._runtime.layout import signal_rows, spectrogram_rows
 from phasefast._runtime.output import Output
 from phasefast._runtime.threads import get_num_threads
-from phasefast._transform.framing import Framing, FramingOptions, PadMode
+from phasefast._transform.framing import Center, Framing, FramingOptions, PadMode
 from phasefast._transform.lengths import inverse_framing
 from phasefast._transform.windows import Window
 
@@ -27,7 +27,7 @@ def stft(
     hop_length: int | None = None,
     win_length: int | None = None,
     window: Window = "hann",
-    center: bool = True,
+    center: Center = True,
     dtype: DTypeLike | None = None,
     pad_mode: PadMode = "constant",
     out: Array | None = None,
@@ -42,7 +42,9 @@ def stft(
     win_length : samples under the window, which is centred in the frame; by default `n_fft`
     window : what `scipy.signal.get_window` takes, "sqrt_hann", a function of the length, or the
         weights
-    center : pad both ends by `n_fft // 2`, so that frame `t` is centred on sample `t * hop_length`
+    center : True pads both ends by `n_fft // 2`, so that frame `t` is centred on sample
+        `t * hop_length`. "same" pads `n_fft - hop_length` in all, so that there is one frame for
+        each whole hop. False does not pad.
     dtype : the complex type of the result; by default that of `y`'s precision
     pad_mode : how to pad, as for `numpy.pad`: "constant" (zeros), "reflect", "edge", "symmetric",
         "linear_ramp" or a function
@@ -73,7 +75,7 @@ def istft(
     win_length: int | None = None,
     n_fft: int | None = None,
     window: Window = "hann",
-    center: bool = True,
+    center: Center = True,
     dtype: DTypeLike | None = None,
     length: int | None = None,
     out: Array | None = None,
@@ -122,14 +124,20 @@ def istft(
     return output.deliver(result)
 
 
-def stft_arguments(
-    y: ArrayLike, framing: Framing, dtype: DTypeLike | None, out: Array | None
-) -> tuple[Array, Framing, Output]:
-    """Checks all but the values of `y`, and returns it in the precision to compute in."""
+def framed_waveform(y: ArrayLike, framing: Framing) -> tuple[Array, Framing, int]:
+    """The waveform and the framing that a kernel is to get, and the number of frames."""
     y = as_waveform("y", y)
     frames = framing.check_signal("y", y.shape[-1])
     if callable(framing.pad_mode):
         y, framing = framing.padded(y), framing.with_options(center=False)
+    return y, framing, frames
+
+
+def stft_arguments(
+    y: ArrayLike, framing: Framing, dtype: DTypeLike | None, out: Array | None
+) -> tuple[Array, Framing, Output]:
+    """Checks all but the values of `y`, and returns it in the precision to compute in."""
+    y, framing, frames = framed_waveform(y, framing)
     if out is not None and getattr(out, "ndim", 0) == y.ndim + 1 and out.shape[-1] > frames:
         out = out[..., :frames]
     output = Output((*y.shape[:-1], framing.bins, frames), COMPLEX[y.dtype], dtype, out)

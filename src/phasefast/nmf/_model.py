@@ -32,7 +32,7 @@ class Model:
     sample_rate : in Hz
     beta : the divergence to fit them with. With 0 their squares add up, and otherwise they do.
     names : None, or one for each source
-    **framing : as for `stft`, but `pad_mode` must be a name
+    **framing : as for `stft`, but `pad_mode` must be a name, and `center` True or False
 
     Attributes
     ----------
@@ -201,6 +201,8 @@ def as_names(names: Iterable[str] | None, count: int) -> tuple[str, ...] | None:
 def options_of(framing: Framing) -> FramingOptions:
     if callable(framing.pad_mode):
         raise TypeError("pad_mode must be a name, since a model cannot save a function")
+    if framing.center == "same":
+        raise ValueError("center must be True or False, since a model cannot save 'same'")
     framing.check_invertible()
     window = framing.window.copy()
     window.flags.writeable = False

@@ -19,6 +19,7 @@ from phasefast.reference._sinusoidal import (
     sinusoidal_frequencies,
     sinusoidal_phase,
 )
+from phasefast.reference._spectrogram import melspectrogram, spectrogram
 from phasefast.reference._suspects import find_clicks
 from phasefast.reference._transform import istft, stft
 from phasefast.reference._wiener import anisotropic_wiener, consistent_wiener, wiener
@@ -35,6 +36,7 @@ __all__ = [
     "griffinlim",
     "hilbert",
     "istft",
+    "melspectrogram",
     "min_peak_angle",
     "misi",
     "online_misi",
@@ -44,6 +46,7 @@ __all__ = [
     "rotate",
     "sinusoidal_frequencies",
     "sinusoidal_phase",
+    "spectrogram",
     "stft",
     "wiener",
 ]
