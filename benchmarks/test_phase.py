@@ -42,6 +42,18 @@ def test_reconstruct(race, iterative_case, contender, dtype):
         race("reconstruct", case, lambda: pf.reconstruct(S, **case.framing))
 
 
+@pytest.mark.parametrize("contender", ["phasefast", "librosa"])
+@pytest.mark.parametrize("power", [1, 2])
+def test_mel_to_audio(race, iterative_case, power, contender, dtype):
+    case = iterative_case
+    options = {"sr": 16000, "power": power, **case.framing}
+    n_mels = 40 if case.n_fft < 400 else 80 if case.n_fft < 2048 else 128
+    M = pf.melspectrogram(noise(*case.shape, dtype=dtype), n_mels=n_mels, **options)
+    M = np.ascontiguousarray(M) if case.order == "C" else M
+    library = pf if contender == "phasefast" else installed("librosa").feature.inverse
+    race("mel_to_audio", f"{case}, power {power}", lambda: library.mel_to_audio(M, **options))
+
+
 @pytest.mark.parametrize("contender", ["phasefast", "pghipy"])
 def test_pghi(race, iterative_case, contender, dtype):
     case, length = iterative_case, iterative_case.shape[-1]

@@ -94,6 +94,9 @@ CALLS = {
     "reconstruct-admm": Call(
         magnitude, lambda V: pf.reconstruct(V, method="admm", beta=1, n_iter=3)
     ),
+    "mel_to_audio": Call(
+        magnitude, lambda M: pf.mel_to_audio(M, sr=8000, n_fft=2 * N_FFT, power=1, n_iter=3)
+    ),
     "declick": Call(first, declick),
     "denoise": Call(first, lambda x: pf.denoise(x, 1000)),
     "find_clicks": Call(

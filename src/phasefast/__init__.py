@@ -9,6 +9,7 @@ from phasefast._patch import patch_librosa
 from phasefast._phase.clicks import find_clicks
 from phasefast._phase.declick import declick
 from phasefast._phase.griffinlim import griffinlim
+from phasefast._phase.mel_to_audio import mel_to_audio
 from phasefast._phase.reconstruct import reconstruct
 from phasefast._phase.sinusoidal import (
     detect_onsets,
@@ -49,6 +50,7 @@ __all__ = [
     "hilbert",
     "istft",
     "mel_filterbank",
+    "mel_to_audio",
     "melspectrogram",
     "metrics",
     "min_peak_angle",

@@ -188,3 +188,32 @@ def test_rows_are_independent():
 def test_errors(options, message):
     with pytest.raises(ValueError, match=message):
         pf.reconstruct(np.ones((9, 5)), **options)
+
+
+@pytest.mark.parametrize("method", METHODS[1:])
+def test_the_true_phase_as_a_start_gives_the_signal_back(isa, method):
+    x = noise(2, 400)
+    S = pf.stft(x, n_fft=64)
+    for phase in (S, np.angle(S), np.ascontiguousarray(np.angle(S)) + 2 * np.pi):
+        assert relative_error(pf.reconstruct(np.abs(S), phase=phase, method=method), x) < 1e-9
+
+
+def test_a_start_is_broadcast_and_keeps_the_wider_type(isa):
+    V = np.abs(pf.stft(noise(2, 150, dtype="float32"), n_fft=32))
+    assert_agrees_with_the_reference(V, n_iter=2, phase=noise(17, 1, dtype="float32"))
+    from_zero = pf.reconstruct(V, method="griffinlim", phase=0)
+    np.testing.assert_array_equal(from_zero, pf.griffinlim(V, init=None, momentum=0.95))
+    assert pf.reconstruct(V, phase=noise(*V.shape)).dtype == np.float64
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"phase": np.ones((5, 9))}, r"phase has shape \(5, 9\), which does not broadcast"),
+        ({"phase": np.full(5, np.nan)}, "phase must be finite"),
+        ({"phase": 0, "method": "pghi"}, "finds a phase of its own"),
+    ],
+)
+def test_a_bad_start_is_refused(options, message):
+    with pytest.raises(ValueError, match=message):
+        pf.reconstruct(np.ones((9, 5)), **options)

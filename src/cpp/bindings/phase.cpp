@@ -24,6 +24,36 @@ Inversion<T> as_inversion(const Framing<T>& framing, const py::array& magnitude,
 }
 
 template <class T>
+Bands<T> as_bands(const Filterbank<T>& filterbank, T power, const py::array& values, Index bins) {
+  require(filterbank.bins == bins, "a weight for each bin");
+  require(power > 0 && power <= 4, "a power within its limits");
+  return {filterbank, power, as_spectrograms<const T>(values, filterbank.bands)};
+}
+
+template <class T>
+void bind_bands(py::module_& module) {
+  module.def("spread_bands", [](const Filterbank<T>& filterbank, T power, const py::array& values,
+                                const py::array& out, int threads) {
+    const auto magnitudes = as_spectrograms<T>(out, filterbank.bins);
+    const auto bands = as_bands(filterbank, power, values, magnitudes.bins);
+    require_same_shape(bands.values, magnitudes);
+    run_job(threads, [&](Job& job) { spread_bands(job, bands, magnitudes); });
+  });
+
+  module.def("fit_bands", [](const Framing<T>& framing, const py::array& magnitude,
+                             const py::array& phase, const py::array& out, Index n_iter,
+                             const Filterbank<T>& filterbank, T power, const py::array& values,
+                             const py::tuple& settings, const py::object& callback, int threads) {
+    const auto problem = as_inversion(framing, magnitude, phase, out);
+    const auto bands = as_bands(filterbank, power, values, framing.bins);
+    require_same_shape(bands.values, problem.magnitudes);
+    const Descent descent{{}, settings[3].cast<double>(), settings[4].cast<double>()};
+    const Progress progress = as_progress(callback);
+    run_job(threads, [&](Job& job) { fit_bands(job, problem, bands, n_iter, descent, progress); });
+  });
+}
+
+template <class T>
 void bind_measures(py::module_& module) {
   module.def("sinusoidal_agreement", [](const Framing<T>& framing, const py::array& stft,
                                         const py::array& out, int threads) {
@@ -81,6 +111,7 @@ void bind_repair(py::module_& module) {
 
 template <class T>
 void bind_phase(py::module_& module) {
+  bind_bands<T>(module);
   bind_measures<T>(module);
   bind_repair<T>(module);
 
@@ -103,11 +134,11 @@ void bind_phase(py::module_& module) {
   });
 
   module.def("pghi", [](const Framing<T>& framing, const py::array& magnitude, const py::array& out,
-                        int threads) {
+                        double sharpness, int threads) {
     const auto magnitudes = as_spectrograms<const T>(magnitude, framing.bins);
     const auto phases = as_spectrograms<T>(out, framing.bins);
     require_same_shape(magnitudes, phases);
-    run_job(threads, [&](Job& job) { pghi(job, framing, magnitudes, phases); });
+    run_job(threads, [&](Job& job) { pghi(job, framing, magnitudes, phases, sharpness); });
   });
 
   module.def("descend", [](const Framing<T>& framing, const py::array& magnitude,

@@ -1,17 +1,20 @@
 #include "phase/inversion.hpp"
 
+#include "phase/band_fit.hpp"
 #include "phase/iterates.hpp"
 #include "phase/mismatch.hpp"
 #include "phase/proximal.hpp"
+#include "runtime/row_parts.hpp"
 
 namespace phasefast {
 namespace {
 
-/// Synthesises the start, then analyses, applies `step(iteration, row, t, spectrum)` and
-/// synthesises again, `n_iter` times.
-template <class T, class Step>
-void iterate_signal(Job& job, const Inversion<T>& problem, Index n_iter, T momentum,
-                    const Progress& progress, const Step& step) {
+/// Synthesises the start, then analyses, applies a rule and synthesises again, `n_iter` times. Each
+/// thread has its rule from `make_step(iteration)`, and its loss from `make_measure()`.
+template <class T, class MakeStep, class MakeMeasure>
+void iterate_rule(Job& job, const Inversion<T>& problem, Index n_iter, T momentum,
+                  const Progress& progress, const MakeStep& make_step,
+                  const MakeMeasure& make_measure) {
   using V = Vec<T>;
   const Framing<T>& framing = problem.framing;
   const auto start = [&](Index row, Index t, SpectrumSpan<T> spectra) {
@@ -22,26 +25,36 @@ void iterate_signal(Job& job, const Inversion<T>& problem, Index n_iter, T momen
       store(spectra[0] + k, unit * load(target + k, n));
     });
   };
-  const auto measure = [&](Index row, Index t, SpectrumSpan<T> spectra) {
-    return mismatch(spectra[0], problem.magnitudes.frame(row, t), framing.n_fft);
-  };
 
   const Signals<T> signals = problem.signals;
   Iterates<T> estimate(n_iter > 0 ? 1 : 0, signals.rows, signals.length, momentum);
   Sweep<T> sweep{.framing = framing, .rows = signals.rows, .frames = problem.magnitudes.frames};
-  FrameRule<T> rule = start;
+  std::function<FrameRule<T>()> make_rule = [&] { return start; };
   for (Index i = 0; i < n_iter; ++i) {
-    estimate.update(job, sweep, [&] { return rule; });
+    estimate.update(job, sweep, make_rule);
     if (progress) {
       sweep.inputs = estimate.latest();
-      progress(i, spectral_convergence(job, sweep, [&] { return measure; }));
+      progress(i, spectral_convergence(job, sweep, make_measure));
     }
     sweep.inputs = estimate.ahead();
-    rule = [&step, i](Index row, Index t, SpectrumSpan<T> spectra) { step(i, row, t, spectra[0]); };
+    make_rule = [&make_step, i] { return make_step(i); };
   }
   sweep.outputs = {signals};
   sweep.weak_coverage = weak_for_transforms;
-  sweep.run(job, [&] { return rule; });
+  sweep.run(job, make_rule);
+}
+
+/// The same towards the problem's own magnitudes, by `step(iteration, row, t, spectrum)`.
+template <class T, class Step>
+void iterate_signal(Job& job, const Inversion<T>& problem, Index n_iter, T momentum,
+                    const Progress& progress, const Step& step) {
+  const auto make_step = [&](Index i) {
+    return [&, i](Index row, Index t, SpectrumSpan<T> spectra) { step(i, row, t, spectra[0]); };
+  };
+  const auto measure = [&](Index row, Index t, SpectrumSpan<T> spectra) {
+    return mismatch(spectra[0], problem.magnitudes.frame(row, t), problem.framing.n_fft);
+  };
+  iterate_rule(job, problem, n_iter, momentum, progress, make_step, [&] { return measure; });
 }
 
 }  // namespace
@@ -106,7 +119,43 @@ void admm(Job& job, const Inversion<T>& problem, Index n_iter, int beta, T rho,
   iterate_signal(job, problem, n_iter, T{0}, progress, step);
 }
 
+template <class T>
+void spread_bands(Job& job, const Bands<T>& bands, Spectrograms<T> magnitudes) {
+  constexpr double transforms_per_frame = 4;  // about what its steps cost
+  const RowParts parts{magnitudes.rows, magnitudes.frames, ceil_div(1 << 15, magnitudes.bins)};
+  const double values = double(magnitudes.rows) * double(magnitudes.frames * magnitudes.bins);
+  job.run(job.threads_for(2 * transforms_per_frame * values), parts.count(), [&](Tasks& tasks) {
+    BandFit<T> fit(bands.filterbank, bands.power);
+    while (const auto task = tasks.next()) {
+      const auto [row, begin, end] = parts[*task];
+      for (Index t = begin; t < end; ++t) {
+        fit.spread(bands.values.frame(row, t), magnitudes.frame(row, t));
+      }
+    }
+  });
+}
+
+template <class T>
+void fit_bands(Job& job, const Inversion<T>& problem, const Bands<T>& bands, Index n_iter,
+               const Descent& descent, const Progress& progress) {
+  // Shared, because a `FrameRule` must be one that can be copied.
+  const auto make_fit = [&] { return std::make_shared<BandFit<T>>(bands.filterbank, bands.power); };
+  const auto make_step = [&](Index) {
+    return [&, fit = make_fit()](Index row, Index t, SpectrumSpan<T> spectra) {
+      fit->step(bands.values.frame_in_turn(row, t), spectra[0], T(descent.step));
+    };
+  };
+  const auto make_measure = [&] {
+    return [&, fit = make_fit()](Index row, Index t, SpectrumSpan<T> spectra) {
+      return fit->mismatch(bands.values.frame(row, t), spectra[0]);
+    };
+  };
+  iterate_rule(job, problem, n_iter, T(descent.momentum), progress, make_step, make_measure);
+}
+
 #define PF_INSTANTIATE(T)                                                                   \
+  template decltype(spread_bands<T>) spread_bands;                                          \
+  template decltype(fit_bands<T>) fit_bands;                                                \
   template void descend(Job&, const Inversion<T>&, Index, const Descent&, const Progress&); \
   template void admm(Job&, const Inversion<T>&, Index, int, T, const Progress&);
 PF_INSTANTIATE(float)

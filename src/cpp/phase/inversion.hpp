@@ -7,6 +7,7 @@
 #include "phase/progress.hpp"
 #include "runtime/job.hpp"
 #include "runtime/views.hpp"
+#include "transform/filterbank.hpp"
 #include "transform/framing.hpp"
 
 namespace phasefast {
@@ -32,5 +33,23 @@ void descend(Job& job, const Inversion<T>& problem, Index n_iter, const Descent&
 template <class T>
 void admm(Job& job, const Inversion<T>& problem, Index n_iter, int beta, T rho,
           const Progress& progress);
+
+/// `filterbank @ |stft| ** power` for each frame, such as a mel spectrogram.
+template <class T>
+struct Bands {
+  const Filterbank<T>& filterbank;
+  T power;
+  Spectrograms<const T> values;
+};
+
+/// Fills `magnitudes` with smooth ones that have about these bands.
+template <class T>
+void spread_bands(Job& job, const Bands<T>& bands, Spectrograms<T> magnitudes);
+
+/// As `descend`, but the problem's magnitudes are only the start, and each step moves the
+/// estimate's own to fit the bands. So consistency chooses among the magnitudes that have them.
+template <class T>
+void fit_bands(Job& job, const Inversion<T>& problem, const Bands<T>& bands, Index n_iter,
+               const Descent& descent, const Progress& progress);
 
 }  // namespace phasefast

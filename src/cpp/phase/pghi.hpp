@@ -7,9 +7,10 @@
 
 namespace phasefast {
 
-/// Fills `phases`, in radians. Time is linear in the frames, and the scratch does not grow.
+/// Fills `phases`, in radians. Time is linear in the frames, and the scratch does not grow. The
+/// magnitudes' slopes are multiplied by `sharpness`, which is 1 unless they have been blurred.
 template <class T>
 void pghi(Job& job, const Framing<T>& framing, Spectrograms<const T> magnitudes,
-          Spectrograms<T> phases);
+          Spectrograms<T> phases, double sharpness);
 
 }  // namespace phasefast

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from phasefast._core import kernels
 from phasefast._phase.divergence import Descent
+from phasefast._phase.magnitudes import check_magnitudes, magnitude_framing
 from phasefast._runtime.arrays import REAL, Array, as_spectrogram, check_values
 from phasefast._runtime.layout import contiguous_frames, empty_spectrogram, signal_rows
 from phasefast._runtime.output import Output
@@ -21,7 +22,6 @@ from phasefast._runtime.scalars import (
 )
 from phasefast._runtime.threads import get_num_threads
 from phasefast._transform.framing import Center, Framing, FramingOptions, PadMode
-from phasefast._transform.lengths import iteration_framing
 from phasefast._transform.windows import Window
 
 
@@ -122,7 +122,7 @@ class GriffinLimTask:
         callback: Callback | None,
     ) -> GriffinLimTask:
         S = as_spectrogram("S", S)
-        framing, length = iteration_framing("S", S.shape, options, length)
+        framing, length = magnitude_framing("S", S.shape, options, length)
         n_iter = as_integer("n_iter", n_iter, 0)
         momentum = as_number("momentum", momentum, 0, 100)
         as_choice("init", init, ("random", None))
@@ -130,7 +130,10 @@ class GriffinLimTask:
 
         is_complex = S.dtype.kind == "c"
         growth = 8 * framing.growth * (1 + momentum)
-        check_values("S", S, growth=growth, magnitude=not is_complex)
+        if is_complex:
+            check_values("S", S, growth=growth)
+        else:
+            check_magnitudes("S", S, growth)
         magnitude = (np.abs(S) if is_complex else S).astype(output.work_dtype, copy=False)
         phase = None
         if init and rng is None and random_state is None:

@@ -8,13 +8,13 @@ from numpy.typing import ArrayLike
 
 from phasefast._core import kernels
 from phasefast._phase.divergence import Descent
-from phasefast._runtime.arrays import Array, as_magnitude, check_values
+from phasefast._phase.magnitudes import check_magnitudes, magnitude_framing
+from phasefast._runtime.arrays import Array, as_inexact, as_magnitude, broadcast, check_values
 from phasefast._runtime.layout import contiguous_frames, empty_spectrogram, signal_rows
 from phasefast._runtime.limits import check_result
 from phasefast._runtime.scalars import Callback, as_callback, as_choice, as_integer, as_number
 from phasefast._runtime.threads import get_num_threads
 from phasefast._transform.framing import Framing, FramingOptions
-from phasefast._transform.lengths import iteration_framing
 
 METHODS = ("pghi", "griffinlim", "gradient", "admm")
 
@@ -33,6 +33,7 @@ def reconstruct(
     step: float = 1.3,
     momentum: float = 0.95,
     rho: float = 0.3,
+    phase: ArrayLike | None = None,
     length: int | None = None,
     callback: Callback | None = None,
     **framing: Unpack[FramingOptions],
@@ -41,7 +42,7 @@ def reconstruct(
 
     Parameters
     ----------
-    magnitude : (..., bins, frames), not negative
+    magnitude : (..., bins, frames), not negative. For a mel spectrogram, use `mel_to_audio`.
     method : "pghi" integrates the phase gradient that the magnitude implies, with no iterations.
         The others start from that: "gradient" descent, fast "griffinlim", and "admm".
     n_iter : iterations; 2 do better than 32 from a random start
@@ -52,6 +53,8 @@ def reconstruct(
         1.3 is the longest at which any momentum is stable.
     momentum : for "griffinlim" and "gradient"; from 0 to 1. 0.95 did best on speech.
     rho : the penalty of "admm". More is steadier, and slower; 0.3 did best on speech.
+    phase : the phase to start from instead of PGHI's, in radians, or a complex spectrogram whose
+        phase is taken; it must broadcast to `magnitude`
     length : the samples to return; a signal of that length must have as many frames as `magnitude`
     callback : called as `callback(iteration, loss)`, from 0, with the spectral convergence of the
         estimate that the iteration starts from
@@ -70,13 +73,15 @@ def reconstruct(
     settings = InversionSettings.of(method, n_iter, beta, power, direction, step, momentum, rho)
     callback = as_callback(callback)
     magnitude, frames, length = inversion_arguments(magnitude, framing, length)
+    magnitude, start = with_start(magnitude, phase, method)
     dtype, threads = magnitude.dtype, get_num_threads()
     kernel, plan = kernels[dtype], frames.plan(dtype)
     signal = np.empty((*magnitude.shape[:-2], length), dtype)
     target = contiguous_frames(magnitude)
-    phase = empty_spectrogram(target.shape, dtype)
-    kernel.pghi(plan, target, phase, threads)
-    problem = plan, target, phase, signal_rows(signal), settings.n_iter
+    if start is None:
+        start = empty_spectrogram(target.shape, dtype)
+        kernel.pghi(plan, target, start, 1, threads)
+    problem = plan, target, contiguous_frames(start), signal_rows(signal), settings.n_iter
     if settings.rho is None:
         kernel.descend(*problem, *settings.descent, callback, threads)
     else:
@@ -135,7 +140,27 @@ def inversion_arguments(
     magnitude: ArrayLike, options: FramingOptions, length: int | None
 ) -> tuple[Array, Framing, int]:
     magnitude = as_magnitude("magnitude", magnitude)
-    framing, length = iteration_framing("magnitude", magnitude.shape, options, length)
+    framing, length = magnitude_framing("magnitude", magnitude.shape, options, length)
     check_result((*magnitude.shape[:-2], length), magnitude.itemsize)
-    check_values("magnitude", magnitude, growth=64 * framing.growth, magnitude=True)
+    check_magnitudes("magnitude", magnitude, 64 * framing.growth)
     return magnitude, framing, length
+
+
+def with_start(
+    magnitude: Array, phase: ArrayLike | None, method: str
+) -> tuple[Array, Array | None]:
+    """The magnitude and the caller's phase, in radians, with one shape and one type."""
+    if phase is None:
+        return magnitude, None
+    if method == "pghi":
+        raise ValueError("method='pghi' finds a phase of its own; use another to start from phase")
+    is_number = type(phase) in (int, float)  # as in numpy, it does not widen the type
+    start = np.array(phase, magnitude.dtype) if is_number else as_inexact("phase", phase)
+    check_values("phase", start)
+    radians = np.angle(start) if start.dtype.kind == "c" else start
+    dtype = np.promote_types(magnitude.dtype, radians.dtype)
+    radians = np.asarray(radians, dtype)
+    return (
+        magnitude.astype(dtype, copy=False),
+        broadcast("phase", radians, magnitude.shape, "the shape of magnitude"),
+    )

@@ -5,6 +5,7 @@ Each function takes the same arguments as its namesake in `phasefast`, and share
 
 # Inside this package spectra are `(..., frames, bins)`, the order in which numpy is fastest.
 
+from phasefast.reference._bands import mel_to_audio
 from phasefast.reference._beta_misi import beta_misi
 from phasefast.reference._gaps import declick
 from phasefast.reference._griffinlim import griffinlim
@@ -12,6 +13,7 @@ from phasefast.reference._misi import misi, online_misi
 from phasefast.reference._noise_tracker import NoiseTracker, denoise
 from phasefast.reference._pu_iter import pu_iter
 from phasefast.reference._reconstruct import reconstruct
+from phasefast.reference._reconstructor import reconstruct_live
 from phasefast.reference._rotation import hilbert, min_peak_angle, rotate
 from phasefast.reference._sinusoidal import (
     detect_onsets,
@@ -36,6 +38,7 @@ __all__ = [
     "griffinlim",
     "hilbert",
     "istft",
+    "mel_to_audio",
     "melspectrogram",
     "min_peak_angle",
     "misi",
@@ -43,6 +46,7 @@ __all__ = [
     "phase_concentration",
     "pu_iter",
     "reconstruct",
+    "reconstruct_live",
     "rotate",
     "sinusoidal_frequencies",
     "sinusoidal_phase",

@@ -36,16 +36,21 @@ def griffinlim(
     target = np.ascontiguousarray(task.magnitude.swapaxes(-1, -2))
     spectra = target + 0j if task.phase is None else target * phasor(task.phase.swapaxes(-1, -2))
     project = partial(with_magnitude, magnitude=target)
+    loss = convergence_to(target, frames)
     signal = iterate_signal(
-        spectra, target, project, frames, length, task.n_iter, task.momentum, task.callback
+        spectra, project, loss, frames, length, task.n_iter, task.momentum, task.callback
     )
     return task.output.deliver(signal)
 
 
+def convergence_to(target: Array, framing: Framing) -> Callable[[Array], float]:
+    return lambda spectra: spectral_convergence(mismatch(spectra, target, framing.n_fft))
+
+
 def iterate_signal(
     spectra: Array,
-    target: Array,
     step: Callable[[Array], Array],
+    loss: Callable[[Array], float],
     framing: Framing,
     length: int,
     n_iter: int,
@@ -58,14 +63,13 @@ def iterate_signal(
         """A single frame may be given any length, which need not have just that frame."""
         if (missing := framing.shortest_length(1) - length) > 0:
             signal = np.pad(signal, [(0, 0)] * (signal.ndim - 1) + [(0, missing)])
-        return analyze(signal, framing)[..., : target.shape[-2], :]
+        return analyze(signal, framing)[..., : spectra.shape[-2], :]
 
     previous = None
     for i in range(n_iter if length else 0):
         signal = synthesize(spectra, framing, length)
         if callback:
-            energies = mismatch(spectra_of(signal), target, framing.n_fft)
-            callback(i, spectral_convergence(energies))
+            callback(i, loss(spectra_of(signal)))
         ahead = signal if previous is None else signal + momentum * (signal - previous)
         spectra, previous = step(spectra_of(ahead)), signal
     return synthesize(spectra, framing, length, weak=WEAK_FOR_TRANSFORMS)

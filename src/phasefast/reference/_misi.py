@@ -24,7 +24,14 @@ from phasefast.reference._elementwise import (
 from phasefast.reference._misi_rule import ANCHOR, is_settled, last_step, start, step
 from phasefast.reference._mixing import Observed, finish, signal_length, spectra_of
 from phasefast.reference._sinusoidal import advances
-from phasefast.reference._transform import analyze, frame_window, overlap_add, split, synthesize
+from phasefast.reference._transform import (
+    analyze,
+    dual_window,
+    frame_window,
+    overlap_add,
+    split,
+    synthesize,
+)
 
 MOMENTUM = 0.7
 #: The weight that online MISI gives to its guess at the frames that have not come yet.
@@ -135,10 +142,9 @@ class OnlineMisi:
         self._coverage = np.zeros(0)
 
     def _begin(self, X: Array, V: Array) -> None:
-        n_fft, hop = self._framing.n_fft, self._framing.hop_length
-        self._window = window = frame_window(self._framing, X.dtype)
-        in_hop = np.arange(n_fft) % hop
-        self._dual = window / np.bincount(in_hop, window**2)[in_hop].astype(window.dtype)
+        n_fft = self._framing.n_fft
+        self._window = frame_window(self._framing, X.dtype)
+        self._dual = dual_window(self._framing, X.dtype)
         self._final_sum = np.zeros((*V.shape[:-2], n_fft), V.dtype)  # of the frames popped
         self._mixture_sum = np.zeros_like(self._final_sum[0])  # of the frames pushed
         self._coverage = np.zeros(n_fft, V.dtype)  # by the frames pushed

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from phasefast._runtime.arrays import Array
+from phasefast._runtime.arrays import Array, DType
 from phasefast._transform.framing import Framing
 from phasefast.reference._transform import frame_window
 
@@ -16,29 +16,56 @@ type Cell = tuple[int, int]
 FLOOR = 2.0**-24
 
 
-def pghi(V: Array, framing: Framing) -> Array:
+def pghi_of_each(V: Array, framing: Framing, sharpness: float = 1) -> Array:
+    """The phases, in radians, of `(..., frames, bins)`."""
+    phase = np.empty_like(V)
+    for row in np.ndindex(V.shape[:-2]):
+        phase[row] = pghi(V[row], framing, sharpness)
+    return phase
+
+
+def pghi(V: Array, framing: Framing, sharpness: float) -> Array:
     """The phases, in radians, of one spectrogram `(frames, bins)`."""
     frames, bins = V.shape
-    n_fft, hop_length = framing.n_fft, framing.hop_length
-    centre, gamma = gaussian_fit(frame_window(framing, V.dtype))
-    aspect = hop_length * n_fft / gamma
-    # `slope` is low by this factor on a sinusoid's peak.
-    correction = (1 + np.exp(np.pi * gamma / n_fft**2 / 2)) / 2
-    advances = np.arange(bins) * hop_length % n_fft / n_fft
-
-    bordered = np.pad(np.pad(V, [(1, 1), (0, 0)], "edge"), [(0, 0), (1, 1)], "reflect")
-    turns = np.zeros(V.shape)
+    integrator = Integrator(framing, V.dtype, sharpness)
+    bordered, turns = np.pad(V, [(1, 1), (0, 0)], "edge"), np.zeros(V.shape)
     length = max(2**14 // bins, 32)
     for first in range(0, max(frames - 1, 1), length - 1):  # tiles share a frame
-        tile = bordered[first : first + length + 2]
-        roots = np.sqrt(np.maximum(tile / max(tile.max(), np.finfo(V.dtype).tiny), FLOOR))
+        integrator.fill(turns[first:][:length], bordered[first:][: length + 2], first > 0)
+    return integrator.radians(turns)
+
+
+class Integrator:
+    """The magnitudes' slopes are multiplied by `sharpness`, which is 1 unless they were blurred."""
+
+    def __init__(self, framing: Framing, dtype: DType, sharpness: float) -> None:
+        n_fft, hop_length, bins = framing.n_fft, framing.hop_length, np.arange(framing.bins)
+        centre, gamma = gaussian_fit(frame_window(framing, dtype))
+        aspect = hop_length * n_fft / gamma
+        # `slope` is low by this factor on a sinusoid's peak.
+        correction = (1 + np.exp(np.pi * gamma / n_fft**2 / 2)) / 2
+        self.time_gain = sharpness * correction * aspect / (2 * np.pi)
+        self.bin_gain = -sharpness / (2 * np.pi * aspect)
+        self.advances, self.delays = bins * hop_length % n_fft / n_fft, bins * centre / n_fft
+        self.dtype = dtype
+
+    def fill(self, turns: Array, bordered: Array, continued: bool) -> None:
+        """From the magnitudes of a tile, and of a frame on either side of it."""
+        tile = np.pad(bordered, [(0, 0), (1, 1)], "reflect")
+        roots = np.sqrt(np.maximum(tile / max(tile.max(), np.finfo(self.dtype).tiny), FLOOR))
         # For a Gaussian window, these are the slopes of the phase.
-        in_time = advances + correction * aspect / (2 * np.pi) * slope(roots[1:-1].T).T
-        in_bins = -1 / (2 * np.pi * aspect) * slope(roots[:, 1:-1])
-        integrate(turns[first : first + length], roots[1:-1, 1:-1], in_time, in_bins, first > 0)
-    turns -= np.arange(bins) * centre / n_fft
-    radians: Array = (2 * np.pi * (turns - np.rint(turns))).astype(V.dtype)
-    return radians
+        in_time = self.advances + self.time_gain * slope(roots[1:-1].T).T
+        in_bins = self.bin_gain * slope(roots[:, 1:-1])
+        integrate(turns, roots[1:-1, 1:-1], in_time, in_bins, continued)
+
+    def radians(self, turns: Array) -> Array:
+        turns = turns - self.delays
+        radians: Array = (2 * np.pi * (turns - np.rint(turns))).astype(self.dtype)
+        return radians
+
+    def turns(self, spectrum: Array) -> Array:
+        turns: Array = np.angle(spectrum) / (2 * np.pi) + self.delays
+        return turns
 
 
 def gaussian_fit(window: Array) -> tuple[float, float]:

@@ -7,14 +7,14 @@ from typing import Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from phasefast._phase.reconstruct import InversionSettings, inversion_arguments
+from phasefast._phase.reconstruct import InversionSettings, inversion_arguments, with_start
 from phasefast._runtime.arrays import Array
 from phasefast._runtime.scalars import Callback, as_callback
 from phasefast._transform.framing import FramingOptions
 from phasefast.reference._divergence import approach, frame_level, gradient_step, in_units
 from phasefast.reference._elementwise import phasor, with_magnitude
-from phasefast.reference._griffinlim import iterate_signal
-from phasefast.reference._pghi import pghi
+from phasefast.reference._griffinlim import convergence_to, iterate_signal
+from phasefast.reference._pghi import pghi_of_each
 
 
 def reconstruct(
@@ -28,6 +28,7 @@ def reconstruct(
     step: float = 1.3,
     momentum: float = 0.95,
     rho: float = 0.3,
+    phase: ArrayLike | None = None,
     length: int | None = None,
     callback: Callback | None = None,
     **framing: Unpack[FramingOptions],
@@ -36,10 +37,9 @@ def reconstruct(
     settings = InversionSettings.of(method, n_iter, beta, power, direction, step, momentum, rho)
     callback = as_callback(callback)
     magnitude, frames, length = inversion_arguments(magnitude, framing, length)
+    magnitude, start = with_start(magnitude, phase, method)
     V = np.ascontiguousarray(magnitude.swapaxes(-1, -2))
-    phase = np.empty_like(V)
-    for row in np.ndindex(V.shape[:-2]):
-        phase[row] = pghi(V[row], frames)
+    Z = V * phasor(pghi_of_each(V, frames) if start is None else start.swapaxes(-1, -2))
 
     rule: Callable[[Array], Array]
     if settings.rho is None:
@@ -47,8 +47,8 @@ def reconstruct(
         momentum = settings.descent.momentum
     else:
         rule, momentum = admm_steps(V, settings.descent.beta, settings.rho), 0
-    start = V * phasor(phase)
-    return iterate_signal(start, V, rule, frames, length, settings.n_iter, momentum, callback)
+    loss = convergence_to(V, frames)
+    return iterate_signal(Z, rule, loss, frames, length, settings.n_iter, momentum, callback)
 
 
 def admm_steps(V: Array, beta: float, rho: float) -> Callable[[Array], Array]:

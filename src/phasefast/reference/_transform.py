@@ -56,6 +56,13 @@ def frame_window(framing: Framing, dtype: DType) -> Array:
     return window
 
 
+def dual_window(framing: Framing, dtype: DType) -> Array:
+    """The window under which a complete overlap-add is the inverse, with nothing to divide by."""
+    window, in_hop = frame_window(framing, dtype), np.arange(framing.n_fft) % framing.hop_length
+    dual: Array = window / np.bincount(in_hop, window**2)[in_hop].astype(window.dtype)
+    return dual
+
+
 def split(signal: Array, framing: Framing) -> Array:
     """`(..., frames, n_fft)`: a view of a signal that has been padded."""
     return sliding_window_view(signal, framing.n_fft, axis=-1)[..., :: framing.hop_length, :]
