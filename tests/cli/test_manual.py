@@ -9,6 +9,8 @@ import pytest
 from commands import contents, run, write
 from support import voices
 
+import phasefast as pf
+
 PAGE = Path(__file__).parents[2] / "docs" / "command-line.md"
 EXAMPLES = re.findall(r"^```sh\n(.*?)^```", PAGE.read_text("utf-8"), re.M | re.S)
 
@@ -26,6 +28,8 @@ def test_an_example_runs_and_writes_its_files(tmp_path, monkeypatch, example):
     for names, samples in inputs.items():
         for name in names.split():
             write(tmp_path / name, samples, subtype=None)
+    np.save(tmp_path / "magnitude.npy", abs(pf.stft(a, n_fft=512)))
+    np.save(tmp_path / "mel.npy", pf.melspectrogram(a, n_fft=1024, n_mels=80, log_floor=1e-5))
     monkeypatch.chdir(tmp_path)
 
     def state():

@@ -7,7 +7,7 @@ from functools import partial
 import click
 
 from phasefast import __version__
-from phasefast._cli import declick, demo, denoise, info, learn, refine, rotate, separate
+from phasefast._cli import declick, demo, denoise, info, invert, learn, refine, rotate, separate
 from phasefast._cli.listening import listen, report
 
 
@@ -34,6 +34,7 @@ class _Commands(click.Group):
         demo.demo,
         denoise.denoise,
         info.info,
+        invert.invert,
         learn.learn,
         listen.listen,
         report.listen_report,

@@ -39,17 +39,16 @@ class Result:
 
             with named_errors("read", origin.path):
                 encoding = replace(encoding, bit_rate=ffmpeg.bit_rate(origin.path))
-        if not libraries.can_encode(encoding):
-            named = (
-                ""
-                if layouts.are_plain(given.speakers)
-                else f" ({layouts.describe(given.speakers)})"
-            )
-            raise click.ClickException(
-                f"{path} cannot hold {encoding.channels} channel(s){named} at {encoding.rate} Hz; "
-                "use .wav"
-            )
+        _check_writable(path, encoding, given.speakers)
         return Result(path, encoding, origin, as_float)
+
+    @staticmethod
+    def new(path: Path, rate: int, channels: int, as_float: bool) -> Result:
+        """For audio that comes from no audio file: 24 bits, or what its name allows."""
+        plain = Encoding(rate, channels, subtype="PCM_24")
+        encoding = plain.converted(Path("plain.wav"), path, as_float)
+        _check_writable(path, encoding, plain.speakers)
+        return Result(path, encoding)
 
     def with_room(self, length: int) -> Result:
         others = sum(len(block.data) for block in self._wrapping.blocks)
@@ -154,6 +153,15 @@ class Result:
             return self.origin.wrapping
         family = FAMILIES.get(self.encoding.container)
         return translated(self._tags, self.encoding.speakers, family.name) if family else Wrapping()
+
+
+def _check_writable(path: Path, encoding: Encoding, speakers: layouts.Speakers) -> None:
+    if not libraries.can_encode(encoding):
+        named = "" if layouts.are_plain(speakers) else f" ({layouts.describe(speakers)})"
+        raise click.ClickException(
+            f"{path} cannot hold {encoding.channels} channel(s){named} at {encoding.rate} Hz; "
+            "use .wav"
+        )
 
 
 def _in_pieces(blocks: Iterable[Array]) -> Iterator[Array]:

@@ -1,0 +1,195 @@
+"""`phasefast invert`: from a saved spectrogram to audio."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+
+import phasefast as pf
+from phasefast._cli import options, saved_arrays
+from phasefast._cli.outputs import Outputs
+from phasefast._cli.results import Result
+from phasefast._cli.terminal import counter, report, warn
+from phasefast._runtime.arrays import Array
+from phasefast._runtime.units import decibels
+
+_CENTERS = {"true": True, "false": False, "same": "same"}
+
+#: Recordings have a median far under this share of their peak, and their logarithms seldom do.
+_FLAT = 0.1
+
+
+@click.command()
+@options.source
+@options.target
+@click.option("--sr", type=click.IntRange(1, 2**24), required=True, help="The sample rate, in Hz.")
+@click.option("--n-fft", type=click.IntRange(2), required=True, help="The size of the FFT.")
+@click.option("--hop-length", type=click.IntRange(1), help="A quarter of the window by default.")
+@click.option("--win-length", type=click.IntRange(1), help="The size of the FFT by default.")
+@click.option("--window", default="hann", show_default=True, help="The window's name.")
+@click.option(
+    "--center",
+    type=click.Choice(list(_CENTERS), case_sensitive=False),
+    default="true",
+    show_default=True,
+    help="How the signal was padded; HiFi-GAN and Vocos have 'same'.",
+)
+@click.option("--mel", metavar="BANDS", type=click.IntRange(1), help="IN has this many mel bands.")
+@click.option("--fmin", metavar="HZ", type=options.Number(0), help="Where the bands start.")
+@click.option("--fmax", metavar="HZ", type=options.Number(0), help="Where the bands end.")
+@click.option("--htk", is_flag=True, default=None, help="The bands are on HTK's mel scale.")
+@click.option(
+    "--norm", type=click.Choice(["slaney", "none"]), help="The filters' scale; slaney by default."
+)
+@click.option(
+    "--power",
+    type=options.Number(1, 4),
+    help="1 for magnitudes, 2 for their squares. Needed with --mel, and otherwise 1 by default.",
+)
+@click.option(
+    "--log",
+    type=click.Choice(["e", "10", "db", "1p"], case_sensitive=False),
+    help="The logarithm that IN was taken through: natural, log10, decibels or log1p.",
+)
+@click.option("--item", type=click.IntRange(0), help="Which one of a batch to take, from 0.")
+@click.option("--channels", type=click.IntRange(1), help="Take a first axis of over 2 as channels.")
+@click.option("--length", type=click.IntRange(1), help="The samples that the signal had.")
+@click.option("--iterations", type=click.IntRange(1), default=32, show_default=True)
+@options.as_float
+@options.as_json
+@options.force
+def invert(
+    source: Path,
+    target: Path,
+    sr: int,
+    center: str,
+    mel: int | None,
+    power: float | None,
+    log: str | None,
+    item: int | None,
+    channels: int | None,
+    iterations: int,
+    as_float: bool,
+    as_json: bool,
+    force: bool,
+    **keywords: Any,
+) -> None:
+    """Make audio from a spectrogram that numpy.save wrote.
+
+    IN holds a complex STFT, magnitudes or a mel spectrogram. It does not say how it was made, so
+    give the settings that made it. They have librosa's names.
+    """
+    keywords = _library_keywords(keywords, mel, power) | {"center": _CENTERS[center]}
+    saved, is_swapped = _spectrograms(source, keywords["n_fft"], mel, item, channels)
+    is_complex = saved.dtype.kind == "c"
+    if is_complex and (mel or log or power not in (None, 1)):
+        raise click.ClickException(
+            f"{source} is a complex STFT; leave out --mel, --log and --power"
+        )
+    values = saved if is_complex else _without_logarithm(source, saved, log, power or 1)
+    if not np.isfinite(values).all():
+        cause = f"too large for --log {log}" if np.isfinite(saved).all() else "NaN or infinite"
+        raise click.ClickException(f"{source} holds values that are {cause}")
+
+    result, losses = Result.new(target, sr, len(values), as_float), []
+    with Outputs([target], force, [source]) as outputs:
+        with counter("Inverting", iterations) as count:
+
+            def callback(iteration: int, loss: float) -> None:
+                losses.append(loss)
+                count(iteration, loss)
+
+            iterative = keywords | {"n_iter": iterations, "callback": callback}
+            if is_complex:
+                signal = pf.istft(values, **keywords)
+            elif mel:
+                signal = pf.mel_to_audio(values, sr=sr, power=power or 1, **iterative)
+            else:
+                signal = pf.reconstruct(values ** (1 / (power or 1)), **iterative)
+        if not signal.size:
+            raise click.ClickException(f"{source} has one frame, which is too few for any audio")
+        gain = outputs.audio([result], [signal])
+
+    count_of, rows, frames = values.shape
+    kind = "complex bins" if is_complex else "mel bands" if mel else "bins"
+    seconds, convergence = signal.shape[-1] / sr, decibels(losses[-1]) if losses else math.nan
+    line = f"{target}: {seconds:.2f} s in {count_of} channel(s), "
+    line += f"from {frames} frames of {rows} {kind}"
+    line += ", saved with time first" if is_swapped else ""
+    line += f"; convergence {convergence:.1f} dB" if math.isfinite(convergence) else ""
+    figures = {
+        "output": str(target),
+        "seconds": seconds,
+        "channels": count_of,
+        "frames": frames,
+        "transposed": is_swapped,
+        "convergence_db": convergence,
+        "gain_db": decibels(gain),
+    }
+    report(figures, [line], as_json)
+
+
+def _library_keywords(
+    given: dict[str, Any], mel: int | None, power: float | None
+) -> dict[str, Any]:
+    keywords = {name: value for name, value in given.items() if value is not None}
+    if not mel:
+        for name in keywords.keys() & {"fmin", "fmax", "htk", "norm"}:
+            raise click.UsageError(f"--{name} needs --mel")
+        return keywords
+    if power is None:
+        raise click.UsageError(
+            "--mel needs --power: 2 for the default of librosa and torchaudio, and 1 for most "
+            "text-to-speech models"
+        )
+    return keywords | {"n_mels": mel, "norm": None if given["norm"] == "none" else "slaney"}
+
+
+def _spectrograms(
+    source: Path, n_fft: int, mel: int | None, item: int | None, channels: int | None
+) -> tuple[Array, bool]:
+    """`(channels, rows, frames)`, and whether they were saved with time first."""
+    saved, bins = saved_arrays.read(source), n_fft // 2 + 1
+    why = f"for --n-fft {n_fft}; if it is a mel spectrogram, pass --mel with its number of bands"
+    if mel:
+        why = f"for --mel {mel}"
+    elif bins - 1 in saved.shape:
+        why = f"for --n-fft {n_fft}; if its highest bin was dropped, add a row of zeros"
+    array, is_swapped = saved_arrays.in_order(source, saved, mel or bins, why)
+    problem = f"{source} has shape {saved.shape}"
+    if item is not None:
+        batch = array if array.ndim > 2 and len(saved) > 1 else array[None]
+        if item >= len(batch):
+            raise click.ClickException(f"{problem}, so --item must be under {len(batch)}")
+        array = batch[item]
+    if array.ndim > 3:
+        raise click.ClickException(f"{problem}, a batch of channels; choose one with --item")
+    array = array.reshape(-1, *array.shape[-2:])
+    if channels is None and len(array) > 2:
+        raise click.ClickException(
+            f"{problem}; choose one of a batch with --item, or pass --channels {len(array)}"
+        )
+    if channels not in (None, len(array)):
+        raise click.ClickException(f"{problem}, so {len(array)} channel(s) and not {channels}")
+    return array, is_swapped
+
+
+def _without_logarithm(source: Path, saved: Array, log: str | None, power: float) -> Array:
+    low, high = saved.min(), saved.max()
+    if low < 0 and log in (None, "1p"):
+        raise click.ClickException(
+            f"{source} runs from {low:.3g} to {high:.3g}, but a spectrogram is never negative; "
+            "if it is logarithmic, pass --log with e, 10 or db"
+        )
+    if log is None:
+        if np.median(saved) > _FLAT * high:
+            warn(f"{source} is as flat as noise; if it is logarithmic, pass --log")
+        return saved
+    if high == 0:
+        warn(f"{source} seems to be relative to its peak, so the audio's level is arbitrary")
+    nepers = {"10": math.log(10), "db": math.log(10) * power / 20}.get(log, 1)
+    with np.errstate(over="ignore"):
+        values: Array = np.expm1(saved) if log == "1p" else np.exp(nepers * saved)
+    return values
