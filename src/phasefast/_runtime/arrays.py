@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from phasefast._core import kernels
-from phasefast._runtime.layout import flat
 from phasefast._runtime.threads import get_num_threads
 
 type Array = NDArray[Any]
@@ -131,10 +130,22 @@ def broadcast(name: str, array: Array, shape: tuple[int, ...], meaning: str) -> 
         ) from None
 
 
+def addressable(array: Array) -> Array:
+    """Copies the rare array whose elements are not aligned and a whole number of them apart."""
+    flags = array.flags
+    if not flags.aligned:
+        return array.copy()
+    if not flags.forc:
+        for axis, stride in enumerate(array.strides):
+            if stride % array.itemsize and array.shape[axis] > 1:
+                return array.copy()
+    return array
+
+
 def check_values(name: str, array: Array, *, growth: float = 1, magnitude: bool = False) -> None:
     """Refuse NaN, infinity, what would overflow times `growth`, and negative magnitudes."""
     limit = _LARGEST[array.dtype] / growth
-    values = flat(array).view(REAL[array.dtype])
+    values = addressable(array).ravel("K").view(REAL[array.dtype])
     low = 0.0 if magnitude else -limit
     if not kernels[array.dtype].all_within(values, low, limit, get_num_threads()):
         raise bad_values(name, array, magnitude=magnitude)

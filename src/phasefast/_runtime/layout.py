@@ -5,37 +5,17 @@ copied. numpy ignores the stride of an axis of one entry, and so does everything
 """
 
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from phasefast._core import kernels
+from phasefast._runtime.arrays import Array, DType, addressable
 from phasefast._runtime.threads import get_num_threads
-
-if TYPE_CHECKING:
-    from phasefast._runtime.arrays import Array, DType
-
-
-def _addressable(array: Array) -> Array:
-    """Copies the rare array whose elements are not aligned and a whole number of them apart."""
-    flags = array.flags
-    if not flags.aligned:
-        return array.copy()
-    if not flags.forc:
-        for axis, stride in enumerate(array.strides):
-            if stride % array.itemsize and array.shape[axis] > 1:
-                return array.copy()
-    return array
 
 
 def for_scipy(array: Array) -> Array:
     """scipy's FFTs refuse a stride of part of an element, even along an axis of one entry."""
     return array.copy() if any(stride % array.itemsize for stride in array.strides) else array
-
-
-def flat(array: Array) -> Array:
-    """All values, contiguous, in whichever order needs no copy."""
-    return _addressable(array).ravel("K")
 
 
 def signal_rows(signal: Array) -> Array:
@@ -45,13 +25,13 @@ def signal_rows(signal: Array) -> Array:
         signal = signal.copy()
     elif signal.ndim == 1:
         return signal[None]
-    return _addressable(signal).reshape(math.prod(signal.shape[:-1]), signal.shape[-1])
+    return addressable(signal).reshape(math.prod(signal.shape[:-1]), signal.shape[-1])
 
 
 def spectrogram_rows(spectrogram: Array) -> Array:
     """`(rows, bins, frames)`, with any strides."""
     shape = spectrogram.shape
-    return _addressable(spectrogram).reshape(math.prod(shape[:-2]), shape[-2], shape[-1])
+    return addressable(spectrogram).reshape(math.prod(shape[:-2]), shape[-2], shape[-1])
 
 
 def empty_spectrogram(shape: tuple[int, ...], dtype: DType) -> Array:

@@ -25,7 +25,7 @@ MAX_WINDOW_SCALE = 1e9
 _SMALL = 64 << 20
 
 
-def check_memory(what: str, nbytes: int) -> None:
+def check_memory(what: str, nbytes: float) -> None:
     """Refuse what cannot fit.
 
     The system would grant it piece by piece, or before it is written to, and then kill the process.
