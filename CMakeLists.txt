@@ -62,7 +62,14 @@ add_compile_options(-Wall -Wextra -ffp-contract=fast -fno-math-errno)
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 # On AArch64 it notes each pair of vectors that is passed otherwise than before GCC 10.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-psabi>)
-include_directories(src/cpp)
+
+# Each file in methods/ is a method of its name, which frames/method.cpp finds in this list.
+file(GLOB method_sources CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/src/cpp/methods"
+     src/cpp/methods/*.cpp)
+list(TRANSFORM method_sources REPLACE "(.+)\\.cpp" "PF_LISTED(\\1)\n")
+list(JOIN method_sources "" methods)
+file(CONFIGURE OUTPUT generated/methods.inc CONTENT "${methods}")
+include_directories(src/cpp "${PROJECT_BINARY_DIR}/generated")
 
 # The bindings see no vectors, so one build of them serves every module.
 file(GLOB binding_sources CONFIGURE_DEPENDS src/cpp/bindings/*.cpp src/cpp/runtime/*.cpp)

@@ -1,19 +1,16 @@
 """Denoising of whole signals."""
 
-import threading
-from collections.abc import Callable, Iterator
-
 import numpy as np
 from numpy.typing import ArrayLike
 
+from phasefast._core import kernels
 from phasefast._runtime.arrays import Array, as_waveform, check_values
-from phasefast._runtime.limits import check_result
+from phasefast._runtime.layout import signal_rows
+from phasefast._runtime.limits import check_memory, check_result
 from phasefast._runtime.threads import get_num_threads
-from phasefast.stream._denoiser import LIMIT_DB, Denoiser, Settings, growth_of
-
-#: In samples: enough for a stream to release the GIL, and few enough to stay in the cache and to
-#: let Ctrl-C through. Less work than a block is not worth a thread.
-_BLOCK = 1 << 16
+from phasefast._transform.framing import Framing
+from phasefast.stream._denoiser import LIMIT_DB, Settings, growth_of
+from phasefast.stream._noise_tracker import TrackerSettings
 
 
 def denoise(
@@ -46,63 +43,21 @@ def denoise(
     >>> bool(np.std(pf.denoise(noisy, 16000) - beeps) < 0.07)
     True
     """
-    x, _ = checked(x, sample_rate, limit_db, noise)
+    x, framing, settings = checked(x, sample_rate, limit_db, noise)
     check_result(x.shape, x.itemsize)
     cleaned = np.empty(x.shape, x.dtype)
-    leading, length = x.shape[:-1], x.shape[-1]
-    if noise is not None:
-        noise = as_waveform("noise", noise)
-        noise = np.broadcast_to(noise, (*leading, noise.shape[-1]))
-
-    def clean(row: int) -> Iterator[None]:
-        index = np.unravel_index(row, leading)
-        sample = None if noise is None else noise[index]
-        stream = Denoiser(
-            sample_rate, limit_db=limit_db, noise=sample, look_ahead=True, dtype=x.dtype
-        )
-        rest = cleaned[index]
-        for block in stream.process_all(x[index][i : i + _BLOCK] for i in range(0, length, _BLOCK)):
-            rest[: len(block)] = block
-            rest = rest[len(block) :]
-            yield
-
-    if x.size:
-        rows = x.size // length
-        _share(clean, rows, max(min(get_num_threads(), rows, x.size // _BLOCK), 1))
+    module, plan = kernels[x.dtype], framing.plan(x.dtype)
+    method = module.Method("noise_tracker", plan, 1, settings)
+    check_memory("the frames that are held", method.nbytes)
+    problem = module.Problem(plan, signal_rows(x), [], [signal_rows(cleaned)])
+    problem.process(method, [], [], None, get_num_threads())
     return cleaned
 
 
 def checked(
     x: ArrayLike, sample_rate: float, limit_db: float, noise: ArrayLike | None
-) -> tuple[Array, Settings]:
+) -> tuple[Array, Framing, TrackerSettings]:
     samples = as_waveform("x", x)
     settings = Settings.of(sample_rate, limit_db, noise, look_ahead=True)
     check_values("x", samples, growth=growth_of(settings.framing))
-    settings.floors(samples.shape[:-1], samples.dtype)  # refuses axes that do not broadcast
-    return samples, settings
-
-
-def _share(task: Callable[[int], Iterator[None]], count: int, threads: int) -> None:
-    """Runs `count` tasks. An error or Ctrl-C stops the others where they next yield."""
-    failures: list[BaseException] = []
-
-    def work(first: int) -> None:
-        try:
-            for number in range(first, count, threads):
-                for _ in task(number):
-                    if failures:
-                        return
-        except BaseException as failure:
-            failures.append(failure)
-
-    helpers = [threading.Thread(target=work, args=(first,)) for first in range(1, threads)]
-    try:
-        for helper in helpers:
-            helper.start()
-        work(0)
-        for helper in helpers:
-            helper.join()
-    except BaseException as failure:
-        failures.append(failure)
-    if failures:
-        raise failures[0]
+    return samples, settings.framing, settings.tracker(samples.shape[:-1])

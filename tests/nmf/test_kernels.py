@@ -1,5 +1,7 @@
 """The kernels of NMF, against their numpy reference and against brute force."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from support import TRANSFORM, relative_error, voices
@@ -70,15 +72,16 @@ def test_links(isa, dtype, rng):
 def test_phase_steps_in_any_runs(isa, dtype, rng, bins, kappa, runs):
     X, model, phases, links = state(rng, dtype, (3, sum(runs), bins))
     if kappa is None:
-        step, prior = kernels[dtype].nmf_complex_step, ()
+        step = kernels[dtype].nmf_complex_step
         expected = reference.nmf_complex_step(X, model + 0.01, phases, links)
     else:
-        step, prior = kernels[dtype].nmf_anisotropic_step, AnisotropicSettings.of(kappa)
+        prior = AnisotropicSettings.of(kappa)
+        step = partial(kernels[dtype].nmf_anisotropic_step, prior)
         expected = reference.nmf_anisotropic_step(prior, X, model + 0.01, phases, links)
     phases, first, cost, halves = split(phases), 0, 0, []
     for frames in runs:
         parts = np.tile(model[:, first : first + frames], (1, 2, 1))
-        cost += step(*prior, X, phases, split(links), parts.swapaxes(1, 2), first, 0.01, True, 1)
+        cost += step(X, phases, split(links), parts.swapaxes(1, 2), first, 0.01, True, 1)
         halves.append(np.split(parts, 2, axis=1))
         first += frames
     found = joined(phases), *np.concatenate(halves, axis=2), cost

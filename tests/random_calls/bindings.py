@@ -1,8 +1,12 @@
 """Cases for the compiled modules, which get none of the checks that Python makes."""
 
+from collections import namedtuple
+from functools import wraps
+
 import numpy as np
 
 from phasefast import _core
+from phasefast.stream._ports import Port, Ports
 
 PADDINGS = ["none", "constant", "edge", "linear_ramp", "reflect", "symmetric"]
 
@@ -49,16 +53,42 @@ def descent(draw):
     return beta, power, draw.chance(), draw.uniform(0, 2), draw.choice([0.0, 0.9])
 
 
+def named(**fields):
+    return namedtuple("Settings", fields)(**fields)
+
+
 def anisotropy(draw):
-    return draw.choice([(0.0, 0.0), (0.7, -0.05), (0.886, 0.21)])
+    mean, relation = draw.choice([(0.0, 0.0), (0.7, -0.05), (0.886, 0.21)])
+    return named(mean=mean, relation=relation)
 
 
-def online(draw, frames):
-    return draw.size(0, min(frames - 1, 5)), draw.iterations(), draw.chance(), draw.chance()
+def separator(draw, f, sources, residual):
+    """A method that goes frame by frame, for that many outputs."""
+    n_iter, classic = draw.iterations(), draw.chance()
+    online = named(lookahead=draw.size(0, 5), sinusoidal=draw.chance(), classic=classic)
+    name, settings = draw.choice(
+        [
+            ("own_output", ()),
+            ("wiener", ()),
+            ("anisotropic_wiener", anisotropy(draw)),
+            ("pu_iter", named(start=draw.randrange(3), seed=draw.getrandbits(32))),
+            ("online_misi", online),
+        ]
+    )
+    common = named(n_sources=sources - residual, residual=residual, n_iter=n_iter)
+    return draw.call(f.kernels.Method, name, f.plan, 1, (common, settings))
 
 
-def unwrapping(draw):
-    return draw.iterations(), draw.randrange(3), draw.getrandbits(32)
+def tracker(draw, f, channels, rows, denoise):
+    settings = named(
+        sample_rate=f.hop * draw.uniform(1, 100),
+        hop_length=f.hop,
+        denoise=denoise,
+        least_gain=draw.random(),
+        look_ahead=denoise and draw.chance(),
+        floor=draw.values((rows, f.bins), draw.real) if denoise and draw.chance() else None,
+    )
+    return draw.call(f.kernels.Method, "noise_tracker", f.plan, channels, settings)
 
 
 def transforms(draw):
@@ -144,31 +174,40 @@ def separation(draw):
     def each(make, count=sources):
         return [make() for _ in range(count)]
 
-    plan = draw.call(
-        f.kernels.Separation,
-        f.plan,
-        mixed(),
-        each(given, sources - residual),
-        residual,
-        each(mixed),
-    )
+    arrays = mixed(), each(given, sources - residual), each(mixed)
+    plan = draw.call(f.kernels.Problem, f.plan, *arrays)
     draw.call(plan.scale_sums, draw.size(0, 40))
     onsets, n_iter, callback = each(f.marks) * draw.chance(), draw.iterations(), draw.callback()
+    steps = named(
+        **dict(zip(("beta", "power", "left", "step", "momentum"), descent(draw), strict=True))
+    )
+    consistent = anisotropy(draw), named(delta=9.0, n_iter=n_iter)
+    phases = each(f.magnitudes) * draw.chance()
     method, settings = draw.choice(
         [
             (plan.misi, lambda: (n_iter, draw.chance(), callback)),
-            (plan.beta_misi, lambda: (n_iter, *descent(draw), callback)),
-            (plan.online_misi, lambda: (*online(draw, f.count), callback)),
+            (plan.beta_misi, lambda: (n_iter, steps, callback)),
             (plan.wiener, tuple),
-            (plan.anisotropic_wiener, lambda: (*anisotropy(draw), onsets)),
-            (plan.consistent_wiener, lambda: (*anisotropy(draw), 9.0, n_iter, onsets, callback)),
-            (
-                plan.pu_iter,
-                lambda: (*unwrapping(draw), onsets, each(f.magnitudes) * draw.chance(), callback),
-            ),
+            (plan.consistent_wiener, lambda: (consistent, onsets, callback)),
+            *[
+                (
+                    plan.process,
+                    lambda: (separator(draw, f, sources, residual), onsets, phases, callback),
+                )
+            ]
+            * 3,
         ]
     )
     draw.call(method, *settings(), draw.threads())
+
+
+def denoising(draw):
+    f, channels = Framed(draw), draw.size(1, 3)
+    method = tracker(draw, f, channels, f.rows * channels, True)
+    assert method.nbytes > 0
+    x = draw.rows((f.rows * channels, draw.choice([f.length, draw.size(0, 2000)])), draw.real)
+    plan = draw.call(f.kernels.Problem, f.plan, x, [], [f.signals() for _ in range(channels)])
+    draw.call(plan.process, method, [], [], None, draw.threads())
 
 
 def nmf(draw):
@@ -199,99 +238,79 @@ def nmf(draw):
             if method == 3:
                 f.run("nmf_complex_step", *step)
             else:
-                f.run("nmf_anisotropic_step", *anisotropy(draw), *step)
+                f.run("nmf_anisotropic_step", anisotropy(draw), *step)
 
 
-def frame_method(draw, kernels):
-    make, settings = draw.choice(
-        [
-            (kernels.own_output_method, ()),
-            (kernels.wiener_method, ()),
-            (kernels.anisotropic_wiener_method, anisotropy(draw)),
-            (kernels.pu_iter_method, unwrapping(draw)),
-            (kernels.online_misi_method, online(draw, 6)),
-        ]
-    )
-    return draw.call(make, *settings)
+class Unchecked(Port):
+    def convert(self, value, *_):
+        return value
 
 
 def streams(draw):
-    kind = draw.randrange(7)
-    f = Framed(draw, "constant" if kind in (3, 6) else None)
-    kernels, channels, residual = f.kernels, draw.randrange(3), draw.chance()
-    leading, sources = (channels,) * (channels > 0), draw.size(2, 4) - residual
-    common = channels, draw.choice([1e20, np.inf])
-    given = draw.choice([draw.real, draw.complex])
+    kind = draw.choice(["stft", "rotator", "tracker", "denoiser", "effect", "separator"])
+    takes_frames = kind == "tracker" or (kind in ("effect", "separator") and draw.chance())
+    f = Framed(draw, None if takes_frames or kind == "stft" else "constant")
+    kernels, leading = f.kernels, draw.choice([(), (1,), (2,)])
+    channels, residual = max(leading, default=1), draw.chance()
+    outputs = {"tracker": [2], "separator": [draw.size(2, 4)]}.get(kind, [])
+    sources = [outputs[0] - residual] if kind == "separator" else []
+    given = draw.choice([draw.real, draw.complex]) if sources else draw.complex
+    growth = draw.choice([1.0, 1e18])
+    ports = Ports(*(Unchecked("", (*axes, *leading), growth) for axes in ([], outputs, sources)))
 
-    def block(*first, length=None):
-        length = draw.size(0, 12 * f.hop) if length is None else length
+    def make(factory, *arguments):
+        return draw.call(wraps(factory)(lambda *given: factory(*given, ports)), *arguments)
+
+    def block(*first, length):
         return draw.relaid(draw.values((*first, *leading, length), draw.real))
-
-    def with_out(*first):
-        samples = block()
-        return samples, draw.choice([None, None, samples, block(*first, length=samples.shape[-1])])
 
     def frames(count, *first, dtype=draw.complex):
         return draw.frames((*first, *leading, f.bins, count), dtype)
 
     def estimator(mixture):
-        answer = frames(mixture.shape[-1], sources, dtype=given)
+        answer = frames(mixture.shape[-1], *sources, dtype=given)
         return draw.spoiled(answer, []) if draw.chance(0.02) else answer
 
-    def conform(answer, is_complex):
-        return answer
+    def arguments():
+        if takes_frames:
+            count = draw.size(0, 12)
+            return frames(count), frames(count, *sources, dtype=given), None
+        samples = block(length=draw.size(0, 12 * f.hop))
+        out = draw.choice([None, None, samples, block(*outputs, length=samples.shape[-1])])
+        return samples, estimator, out
 
-    def no_arguments():
-        return ()
-
-    rate = f.hop * draw.uniform(1, 100)
-
-    # What `process` takes for a number of frames, and what `flush` takes.
-    match kind:
-        case 0:
-            stream = draw.call(kernels.StftStream, f.plan, *common)
-            process, flush = lambda _: [block()], no_arguments
-        case 1 | 2:
-            method = frame_method(draw, kernels) if kind == 2 else None
-            stream = draw.call(kernels.SynthesisStream, f.plan, *common, sources, residual, method)
-            process, flush = (
-                lambda count: (frames(count), frames(count, sources, dtype=given)),
-                lambda: [draw.choice([None, stream.taken() * f.hop, draw.size(0, 5000)])],
-            )
-        case 3:
-            settings = frame_method(draw, kernels), draw.size(1, 4), draw.size(0, 4)
-            stream = draw.call(
-                kernels.SeparatorStream, f.plan, *common, sources, residual, *settings
-            )
-            process, flush = (
-                lambda _: (*with_out(sources + residual), estimator, conform),
-                lambda: (estimator, conform),
-            )
-        case 4:
-            taps = draw.values((2 * draw.size(0, 1000) + 1,), "f8")
-            stream = draw.call(kernels.RotatorStream, taps, *common, draw.size(1, 500))
-            process, flush = lambda _: with_out(), no_arguments
-        case 5:
-            stream = draw.call(kernels.NoiseTracker, channels, f.bins, common[1], rate, f.hop)
-            process, flush = lambda count: [frames(count)], None
-        case 6:
-            floor = draw.values((max(channels, 1), f.bins), draw.real) if draw.chance() else None
-            settings = rate, draw.random(), draw.chance(), floor
-            stream = draw.call(kernels.DenoiserStream, f.plan, *common, *settings)
-            process, flush = lambda _: with_out(), no_arguments
+    if kind == "stft":
+        stream = make(kernels.stft_stream, f.plan, channels)
+    elif kind == "rotator":
+        taps = draw.values((2 * draw.size(0, 1000) + 1,), "f8") if draw.chance() else None
+        band = named(sample_rate=8000, low_hz=draw.uniform(5, 2000), taps=taps)
+        stream = make(kernels.rotator_stream, band, channels)
+    else:
+        schedule = named(frames_per_call=1, estimator_delay=0)
+        if kind in ("tracker", "denoiser"):
+            method = tracker(draw, f, channels, channels, kind == "denoiser")
+        elif kind == "effect":
+            method = draw.call(kernels.Method, "pass_on", f.plan, channels, ())
+        else:
+            method = separator(draw, f, outputs[0], residual)
+        if kind in ("effect", "separator") and not takes_frames:
+            schedule = named(frames_per_call=draw.size(1, 4), estimator_delay=draw.size(0, 4))
+        feed = schedule, named(takes_samples=not takes_frames)
+        stream = make(kernels.method_stream, method, channels, feed)
 
     for _ in range(draw.randint(1, 5)):
-        if kind == 4 and draw.chance():
-            draw.attempt(stream.set_angle, draw.uniform(-7, 7))
-        if kind == 5 and draw.chance():
+        if draw.chance():
+            draw.attempt(stream.set_control, draw.uniform(-7, 7))
+        if draw.chance():
             draw.attempt(stream.restore, draw.call(stream.state), draw.size(0, 500))
-        draw.attempt(stream.process, *process(draw.size(0, 12)))
-        if flush and draw.chance(0.4):
-            draw.attempt(stream.flush, *flush())
+        draw.attempt(stream.process, *arguments())
+        if draw.chance(0.4):
+            length = draw.choice([None, None, stream.taken() * f.hop, draw.size(0, 5000)])
+            draw.attempt(stream.flush, estimator, length if takes_frames else None)
         if draw.chance(0.1):
             draw.call(stream.reset)
     assert draw.call(stream.taken) >= 0
-    assert kind not in (3, 4, 6) or draw.call(stream.latency) >= 0
+    assert draw.call(stream.latency) >= 0
 
 
-CASES = [transforms, rotation, phase, repair, separation, nmf, streams]
+CASES = [transforms, rotation, phase, repair, separation, denoising, nmf, streams]

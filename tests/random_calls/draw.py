@@ -118,6 +118,9 @@ class Draw(random.Random):
             return self.choice([*STRANGE, *(o for o in others if not isinstance(o, int))])
         if isinstance(value, np.ndarray) and value.ndim:
             return self._spoiled_array(value)
+        if fields := getattr(value, "_fields", None):
+            name = self.choice(fields)
+            return value._replace(**{name: self.spoiled(getattr(value, name), others)})
         if isinstance(value, (list, tuple)) and value:
             parts, i = list(value), self.randrange(len(value))
             parts[i : i + 1] = self.choice([[], parts[:1] * 2, [self.spoiled(parts[i], others)]])

@@ -238,7 +238,7 @@ def streams(draw):
     def estimator(mixture):
         return f.magnitudes(sources, count=mixture.shape[-1])
 
-    match draw.randrange(7):
+    match draw.randrange(8):
         case 0:
             stream, inputs = draw.call(pf.stream.STFT, **common, **f.options), block
         case 1:
@@ -266,6 +266,10 @@ def streams(draw):
         case 6:
             options = {"limit_db": draw.uniform(0, 40), "look_ahead": draw.chance(), **common}
             stream, inputs = draw.call(pf.stream.Denoiser, draw.uniform(1, 2000), **options), block
+        case 7:
+            options = f.options | {"center": True, "pad_mode": "constant", **common}
+            options |= {"frames_per_call": draw.size(1, 4), "delay": draw.size(0, 4)}
+            stream, inputs = draw.call(pf.stream.Effect, np.conj, **options), block
     for _ in range(draw.randint(1, 4)):
         finite(draw.attempt(stream.process, *inputs(draw.size(0, 12))))
         if draw.chance(0.4):

@@ -10,7 +10,7 @@ from support import ITERATIVE, TRANSFORM, noise, relative_error, voices
 
 import phasefast as pf
 from phasefast._cli.estimation import smooth_error
-from phasefast._separation.by_name import SEPARATORS
+from phasefast._separation.registry import SEPARATORS
 
 FRAMING = {"n_fft": 512, "hop_length": 128}
 stems = voices(2, 3)

@@ -21,10 +21,13 @@ STREAMS = {
     "ISTFT": (lambda: pf.stream.ISTFT(**FRAMING), [FRAMES]),
     "OnlineMISI": (lambda: pf.stream.OnlineMISI(2, **FRAMING), [FRAMES, by_band(FRAMES)]),
     "Separator": (lambda: pf.stream.Separator(by_band, 2, **FRAMING), [X]),
+    "Effect": (lambda: pf.stream.Effect(np.conj, **FRAMING), [X]),
     "Rotator": (lambda: pf.stream.Rotator(1, 16000, low_hz=300, channels=2), [X]),
 }
 every_stream = pytest.mark.parametrize(("make", "inputs"), STREAMS.values(), ids=STREAMS)
-with_out = pytest.mark.parametrize("make", [STREAMS[name][0] for name in ("Separator", "Rotator")])
+with_out = pytest.mark.parametrize(
+    "make", [STREAMS[name][0] for name in ("Separator", "Effect", "Rotator")]
+)
 
 
 def interrupted(stream, inputs, interruption):

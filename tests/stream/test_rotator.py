@@ -1,12 +1,22 @@
+import math
+
 import numpy as np
 import pytest
+import scipy.signal
 from blocks import block_sizes, run
 from hypothesis import given
 from hypothesis import strategies as st
 from support import TRANSFORM, noise, relative_error
 
 import phasefast as pf
-from phasefast.stream._rotator import hilbert_taps
+
+
+def hilbert_taps(low):
+    """The ideal taps under scipy's Kaiser window for 52 dB, from `low` cycles a sample."""
+    half = math.ceil((52 - 7.95) / (2.285 * 2 * np.pi * 2 * low) / 2) + 1
+    lag = np.arange(-half, half + 1)
+    ideal = np.divide(2 / np.pi, lag, out=np.zeros(len(lag)), where=lag % 2 == 1)
+    return ideal * np.kaiser(len(lag), scipy.signal.kaiser_beta(52))
 
 
 @given(

@@ -5,7 +5,7 @@ import pytest
 from scipy.signal import hilbert
 from support import noise
 
-from phasefast._transform.long_rotation import parts, rotated
+from phasefast.stream._long_rotation import parts, rotated
 
 
 def whole(x, theta, rate, block=5000):

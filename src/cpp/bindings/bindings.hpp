@@ -12,7 +12,7 @@ template <class T>
 void bind_phase(pybind11::module_& module);
 
 template <class T>
-void bind_separation(pybind11::module_& module);
+void bind_problem(pybind11::module_& module);
 
 template <class T>
 void bind_stream(pybind11::module_& module);

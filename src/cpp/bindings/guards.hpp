@@ -10,6 +10,7 @@
 
 #include <string>
 
+#include "bindings/settings.hpp"
 #include "phase/progress.hpp"
 #include "runtime/job.hpp"
 #include "runtime/views.hpp"
@@ -19,13 +20,8 @@ namespace phasefast {
 
 namespace py = pybind11;
 
-inline void require(bool condition, const char* what) {
-  if (!condition) throw py::value_error(std::string("the kernel needs ") + what);
-}
-
-/// Channels, sources or frames: few enough that sums and products of them cannot overflow.
 inline Index as_count(Index count, Index least = 0) {
-  require(count >= least && count <= Index{1} << 24, "a count within its limits");
+  require(count >= least && count <= max_count, "a count within its limits");
   return count;
 }
 
@@ -104,7 +100,7 @@ void require_same_shape(const Signals<A>& a, const Signals<B>& b) {
 }
 
 template <class A, class B>
-void require_same_shape(const Spectrograms<A>& a, const Spectrograms<B>& b) {
+void require_same_shape(const A& a, const Spectrograms<B>& b) {
   require(a.rows == b.rows && a.frames == b.frames, "spectrograms of one shape");
 }
 

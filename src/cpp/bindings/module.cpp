@@ -8,7 +8,7 @@ template <class T>
 void bind_precision(pybind11::module_ module) {
   bind_transform<T>(module);
   bind_phase<T>(module);
-  bind_separation<T>(module);
+  bind_problem<T>(module);
   bind_nmf<T>(module);
   bind_stream<T>(module);
 }

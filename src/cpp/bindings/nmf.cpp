@@ -80,13 +80,14 @@ void bind_nmf(py::module_& module) {
     return run_job(threads, [&](Job& job) { return nmf_complex_step(job, step); });
   });
 
-  module.def("nmf_anisotropic_step", [](double mean, double relation, const py::array& mixture,
+  module.def("nmf_anisotropic_step", [](const Settings& prior, const py::array& mixture,
                                         const ArrayPair& phases, const ArrayPair& links,
                                         const py::array& parts, Index first, T offset, bool measure,
                                         int threads) {
     const auto step = as_phase_step(mixture, phases, links, parts, first, offset, measure);
-    return run_job(threads,
-                   [&](Job& job) { return nmf_anisotropic_step(job, step, {mean, relation}); });
+    return run_job(threads, [&](Job& job) {
+      return nmf_anisotropic_step(job, step, AnisotropicSettings::of(prior));
+    });
   });
 }
 

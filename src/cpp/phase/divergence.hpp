@@ -1,6 +1,8 @@
 // The beta-divergences between the magnitudes of a spectrum and their targets.
 #pragma once
 
+#include "runtime/settings.hpp"
+
 namespace phasefast {
 
 /// D(V^power | A^power) for magnitudes A and targets V, or with `left`, D(A^power | V^power).
@@ -15,6 +17,12 @@ struct Divergence {
 struct Descent {
   Divergence divergence = {};
   double step = 1, momentum = 0;
+
+  static Descent of(const Settings& settings) {
+    return {{settings.number("beta"), settings.number("power"), settings.flag("left")},
+            settings.number("step"),
+            settings.number("momentum")};
+  }
 };
 
 }  // namespace phasefast

@@ -8,8 +8,8 @@
 // block as the preconditioner, but they store waveforms and not spectrograms.
 #include "separation/conjugate_gradients.hpp"
 #include "separation/misi_rule.hpp"
-#include "separation/offline.hpp"
-#include "separation/wiener_processors.hpp"
+#include "separation/whole_signals.hpp"
+#include "separation/wiener_frames.hpp"
 
 namespace phasefast {
 namespace {
@@ -65,15 +65,11 @@ class ConsistentModel {
   FrameRule<T> anisotropic_rule(const Onsets<T>& onsets) {
     const auto frame = std::make_shared<MixtureFrame<T>>(make_frame(problem));
     const auto filter =
-        std::make_shared<AnisotropicWiener<T>>(problem.framing, problem.sources(), settings.model);
+        std::make_shared<AnisotropicFilter<T>>(problem.framing, problem.sources(), settings.model);
     return [this, &onsets, frame, filter](Index row, Index t, SpectrumSpan<T> spectra) {
-      if (t == 0) {
-        filter->reset();
-        filter->attach({onsets, row});
-      }
+      if (t == 0) filter->reset();
       read_frame(problem, row, t, spectra[0], *frame);
-      filter->push(*frame);
-      filter->pop(spectra);
+      filter->apply(*frame, {onsets, row}, t, spectra);
       for (Index j = 0; j < problem.sources(); ++j) {
         copy(filter->locations(j), frame->bins(), locations(row, t)[j]);
       }
@@ -222,7 +218,7 @@ void solve_consistent(Job& job, ConsistentModel<T>& model, const Onsets<T>& onse
   const auto reading = [&](typename Solver::Vector input) {
     sweep.inputs = solver.template waveforms<const T>(input);
     // A step's sweep needs the mixture only for the magnitude of the residual source.
-    if (input == Solver::solution || problem.residual) sweep.inputs.push_back(mixture);
+    if (input == Solver::solution || problem.residual()) sweep.inputs.push_back(mixture);
     return sweep;
   };
   const auto rule = [&](auto member) {
@@ -251,7 +247,6 @@ void solve_consistent(Job& job, ConsistentModel<T>& model, const Onsets<T>& onse
 template <class T>
 void consistent_wiener(Job& job, const Separation<T>& problem, ConsistentSettings settings,
                        const Onsets<T>& onsets, const Progress& progress) {
-  if (settings.n_iter == 0) return anisotropic_wiener(job, problem, settings.model, onsets);
   ConsistentModel<T> model(problem, settings);
   if (settings.model.is_isotropic()) {
     solve_consistent<Isotropic>(job, model, onsets, progress);

@@ -3,9 +3,7 @@
 #include "phase/iterates.hpp"
 #include "separation/beta_misi_rule.hpp"
 #include "separation/misi_rule.hpp"
-#include "separation/offline.hpp"
-#include "separation/online_misi.hpp"
-#include "separation/traces.hpp"
+#include "separation/whole_signals.hpp"
 
 namespace phasefast {
 namespace {
@@ -151,22 +149,9 @@ void beta_misi(Job& job, const Separation<T>& problem, Index n_iter, const Desce
                                    T(descent.momentum), progress);
 }
 
-template <class T>
-void online_misi(Job& job, const Separation<T>& problem, OnlineMisiSettings settings,
-                 const Progress& progress) {
-  Traces traces(progress, problem.rows, settings.n_iter);
-  separate_frame_by_frame<T>(job, problem, [&](Index row) {
-    auto processor = std::make_unique<OnlineMisi<T>>(problem.framing, problem.sources(), settings);
-    processor->attach(job, traces[row]);
-    return processor;
-  });
-  traces.report();
-}
-
-#define PF_INSTANTIATE(T)                                                                      \
-  template void misi(Job&, const Separation<T>&, Index, bool, const Progress&);                \
-  template void beta_misi(Job&, const Separation<T>&, Index, const Descent&, const Progress&); \
-  template void online_misi(Job&, const Separation<T>&, OnlineMisiSettings, const Progress&);
+#define PF_INSTANTIATE(T)                                                       \
+  template void misi(Job&, const Separation<T>&, Index, bool, const Progress&); \
+  template void beta_misi(Job&, const Separation<T>&, Index, const Descent&, const Progress&);
 PF_INSTANTIATE(float)
 PF_INSTANTIATE(double)
 #undef PF_INSTANTIATE

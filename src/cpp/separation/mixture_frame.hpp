@@ -4,9 +4,17 @@
 #include <algorithm>
 #include <span>
 
+#include "frames/frame_processor.hpp"
 #include "phase/phasor.hpp"
 
 namespace phasefast {
+
+/// With `residual`, the last source is not given but is what the others leave. Beside magnitudes
+/// that is not known, and it has the least magnitude that it can have.
+struct Sources {
+  Index count;
+  bool residual;
+};
 
 /// The mixture's spectrum and the sources' magnitudes, in `padded` rows that end in zeros. Set the
 /// mixture and each source, then call `complete`.
@@ -15,14 +23,14 @@ class MixtureFrame {
   using V = Vec<T>;
 
  public:
-  /// With `residual`, the last of the `sources` is not given but is what the others leave. Beside
-  /// magnitudes that is not known, and it has the least magnitude that it can have.
-  MixtureFrame(Index sources, Index bins, bool residual)
-      : sources_(sources),
+  static constexpr Index rows_per_source = 3;
+
+  MixtureFrame(Sources sources, Index bins)
+      : sources_(sources.count),
         bins_(bins),
-        residual_(residual),
-        magnitudes_(sources + 1, bins),
-        spectra_(sources + 1, bins) {}
+        residual_(sources.residual),
+        magnitudes_(sources_ + 1, bins),
+        spectra_(sources_ + 1, bins) {}
 
   Index sources() const noexcept { return sources_; }
   Index bins() const noexcept { return bins_; }
@@ -59,6 +67,15 @@ class MixtureFrame {
     });
   }
 
+  /// Sets everything, and completes it.
+  void read(const Frame<T>& frame) noexcept {
+    copy(frame.spectra[0], bins_, mixture());
+    for (Index j = 0; j < given(); ++j) {
+      frame.is_complex ? set_source(j, frame.given_spectrum(j)) : set_source(j, frame.given[j]);
+    }
+    complete();
+  }
+
   void complete() noexcept {
     const Index given = sources_ - residual_, stride = magnitudes_.stride(), bins = bins_;
     T* magnitudes = magnitudes_[0];
@@ -84,17 +101,6 @@ class MixtureFrame {
       }
     }
     complete();
-  }
-
-  /// Takes the values of a frame of the same shape, without allocating.
-  void assign(const MixtureFrame& other) noexcept {
-    std::copy_n(other.magnitudes_[0], (sources_ + 1) * magnitudes_.stride(), magnitudes_[0]);
-    copy(other.mixture(), bins_, mixture());
-    residual_ = other.residual_;
-    has_estimates_ = other.has_estimates_;
-    for (Index j = 0; has_estimates_ && j < sources_; ++j)
-      copy(other.estimate(j), bins_, estimate(j));
-    peak_ = other.peak_;
   }
 
  private:

@@ -1,7 +1,7 @@
 #include "separation/scale_sums.hpp"
 
 #include "runtime/subnormals.hpp"
-#include "separation/offline.hpp"
+#include "separation/whole_signals.hpp"
 
 namespace phasefast {
 

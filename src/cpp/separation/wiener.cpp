@@ -2,8 +2,8 @@
 
 #include "runtime/row_parts.hpp"
 #include "separation/mixing.hpp"
-#include "separation/offline.hpp"
-#include "separation/wiener_processors.hpp"
+#include "separation/whole_signals.hpp"
+#include "separation/wiener_frames.hpp"
 
 namespace phasefast {
 namespace {
@@ -49,7 +49,7 @@ void mask_stft(Job& job, const Separation<T>& problem) {
   const Index count = problem.sources(), bins = problem.framing.bins;
   const auto is_dense = [&](const auto& spectrograms) { return spectrograms.frame_stride == bins; };
   const bool dense = is_dense(*problem.stft) && std::ranges::all_of(problem.magnitudes, is_dense) &&
-                     std::ranges::all_of(problem.source_stfts, is_dense);
+                     std::ranges::all_of(problem.output_stfts, is_dense);
   const RowParts parts{problem.rows, problem.frames, ceil_div(Index{1} << 19, bins)};
   const int threads = job.threads_for(double(problem.rows) * problem.frames * bins * count);
   job.run(threads, parts.count(), [&](Tasks& tasks) {
@@ -59,7 +59,7 @@ void mask_stft(Job& job, const Separation<T>& problem) {
       const auto [row, first, end] = parts[*task];
       const Index step = dense ? end - first : 1;  // frames that are one run in memory
       for (Index t = first; t < end; t += step) {
-        for (Index j = 0; j < count; ++j) sources[j] = problem.source_stfts[j].frame(row, t);
+        for (Index j = 0; j < count; ++j) sources[j] = problem.output_stfts[j].frame(row, t);
         masks.apply(row, t, step * bins, problem.stft->frame(row, t), sources.data());
       }
     }
@@ -70,7 +70,7 @@ void mask_stft(Job& job, const Separation<T>& problem) {
 
 template <class T>
 void wiener(Job& job, const Separation<T>& problem) {
-  const bool is_mask = problem.estimates.empty() && !problem.residual;
+  const bool is_mask = problem.estimates.empty() && !problem.residual();
   if (is_mask && problem.stft) return mask_stft(job, problem);
   Sweep<T> sweep{.framing = problem.framing,
                  .rows = problem.rows,
@@ -85,23 +85,7 @@ void wiener(Job& job, const Separation<T>& problem) {
   });
 }
 
-template <class T>
-void anisotropic_wiener(Job& job, const Separation<T>& problem, AnisotropicSettings settings,
-                        const Onsets<T>& onsets) {
-  separate_frame_by_frame<T>(job, problem, [&](Index row) {
-    auto processor =
-        std::make_unique<AnisotropicWiener<T>>(problem.framing, problem.sources(), settings);
-    processor->attach({onsets, row});
-    return processor;
-  });
-}
-
-#define PF_INSTANTIATE(T)                                                           \
-  template void wiener(Job&, const Separation<T>&);                                 \
-  template void anisotropic_wiener(Job&, const Separation<T>&, AnisotropicSettings, \
-                                   const Onsets<T>&);
-PF_INSTANTIATE(float)
-PF_INSTANTIATE(double)
-#undef PF_INSTANTIATE
+template void wiener(Job&, const Separation<float>&);
+template void wiener(Job&, const Separation<double>&);
 
 }  // namespace phasefast

@@ -1,9 +1,9 @@
 // The Wiener filter, and the ones that add a phase model or consistency to it.
 #pragma once
 
+#include "frames/onsets.hpp"
 #include "phase/progress.hpp"
 #include "runtime/job.hpp"
-#include "separation/given_onsets.hpp"
 #include "separation/separation.hpp"
 
 namespace phasefast {
@@ -13,6 +13,10 @@ struct AnisotropicSettings {
   double mean;      ///< lambda = (sqrt(pi) / 2) I1(kappa) / I0(kappa)
   double relation;  ///< rho = I2(kappa) / I0(kappa) - lambda^2
 
+  static AnisotropicSettings of(const Settings& settings) {
+    return {settings.number("mean"), settings.number("relation")};
+  }
+
   bool is_isotropic() const noexcept { return mean == 0 && relation == 0; }
 };
 
@@ -21,14 +25,15 @@ struct ConsistentSettings {
   /// The weight of consistency, times the mixture's mean power.
   double delta;
   Index n_iter;
+
+  static ConsistentSettings of(const Settings& settings) {
+    return {AnisotropicSettings::of(settings), settings.number("delta"),
+            settings.integer("n_iter")};
+  }
 };
 
 template <class T>
 void wiener(Job& job, const Separation<T>& problem);
-
-template <class T>
-void anisotropic_wiener(Job& job, const Separation<T>& problem, AnisotropicSettings settings,
-                        const Onsets<T>& onsets);
 
 template <class T>
 void consistent_wiener(Job& job, const Separation<T>& problem, ConsistentSettings settings,

@@ -3,7 +3,7 @@
 
 #include <bit>
 
-#include "stream/blocks.hpp"
+#include "stream/block.hpp"
 #include "transform/framing.hpp"
 
 namespace phasefast {
@@ -41,7 +41,7 @@ class History {
 
     T operator[](Index i) const noexcept {
       if (i < history.size_) return history.rings_[channel][history.slot(i)];
-      return next.row(channel)[(i - history.size_) * next.stride];
+      return *next.at(channel, i - history.size_);
     }
 
     const T* view(Range range, T* spare) const noexcept {
@@ -53,7 +53,7 @@ class History {
       std::copy_n(ring, kept - to_wrap, spare + to_wrap);
       if (kept == range.size()) return spare;
       const auto rest = next.part(range.begin + kept - history.size_, range.size() - kept);
-      if (kept == 0 && rest.stride == 1) return rest.row(channel);
+      if (kept == 0 && rest.stride == 1) return rest.at(channel);
       rest.read(channel, spare + kept);
       return spare;
     }

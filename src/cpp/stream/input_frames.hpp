@@ -18,6 +18,10 @@ class InputFrames {
         analysis_(framing, batch_),
         scratch_(framing.fft().make_scratch()) {}
 
+  static double values_held(const Framing<T>& framing, Index channels, Index reach) noexcept {
+    return double(channels) * double(std::bit_ceil(std::size_t(framing.n_fft + 1 + reach)));
+  }
+
   History<T> history;
 
   /// The frames that the first `samples` settle, however the signal goes on.
@@ -32,18 +36,20 @@ class InputFrames {
   }
 
   /// Fills `frames` from frame `first` on, of the history followed by `next`. It changes nothing.
-  void read(Block<const T> next, Index first, FrameBlock<T> frames) noexcept {
+  void read(Block<const T> next, Index first, Block<T> frames) noexcept {
     for (Index c = 0; c < channels_; ++c) {
-      for (Index t = 0; t < frames.count; t += batch_) {
-        const InterleavedSpan<T> spectra{frames.spectrum(t, c), frames.stride / 2};
-        analysis_(history.signal(c, next), first + t, std::min(batch_, frames.count - t), spectra,
+      for (Index t = 0; t < frames.length; t += batch_) {
+        const InterleavedSpan<T> spectra{frames.spectrum(c, t), frames.stride / 2};
+        analysis_(history.signal(c, next), first + t, std::min(batch_, frames.length - t), spectra,
                   scratch_);
       }
     }
   }
 
-  void read(Index channel, Index t, Spectrum<T> spectrum) noexcept {
-    analysis_(history.signal(channel), t, 1, SpectrumSpan<T>{spectrum}, scratch_);
+  /// Frame `t` of the history, taken `displacement` samples later.
+  void read(Index channel, Index t, Index displacement, Spectrum<T> spectrum) noexcept {
+    const auto start = [&](Index) { return framing_.frame_start(t) + displacement; };
+    analysis_.at(history.signal(channel), start, 1, SpectrumSpan<T>{spectrum}, scratch_);
   }
 
  private:

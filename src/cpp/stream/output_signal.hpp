@@ -6,18 +6,6 @@
 
 namespace phasefast {
 
-/// The samples that are final after `frames` frames, however the signal goes on or ends.
-template <class T>
-Index final_samples(const Framing<T>& framing, Index frames) noexcept {
-  if (frames == 0) return 0;
-  // A weak head is damped once all that overlaps the first frame is in.
-  const bool weak_head = Edge<T>::is_weak(framing, Side::head, framing.overlap, 0);
-  if (weak_head && frames < framing.overlap) return 0;
-  const Index before_tail = framing.block_start(frames - 1) + framing.well_covered().end;
-  return std::max<Index>(
-      std::min({framing.block_start(frames), before_tail, framing.shortest_length(frames)}), 0);
-}
-
 template <class T>
 class OutputSignal {
   using Scratch = typename FrameFft<T>::Scratch;
@@ -26,13 +14,18 @@ class OutputSignal {
   /// Samples can be read until `backlog` more, beyond a frame's length, are complete.
   OutputSignal(const Framing<T>& framing, double weak_coverage, Index backlog)
       : framing_(framing),
-        kept_(framing.n_fft + 2 * framing.overlap * framing.hop_length + backlog),
+        kept_(samples_kept(framing, backlog)),
         sums_(framing, 1),
         head_(framing, Side::head, weak_coverage),
         tail_(framing, Side::tail, weak_coverage),
-        newest_(1, framing.bins),
         gains_(framing.hop_length),
         samples_(2 * kept_) {}
+
+  /// The samples twice over; three frames of sums and two for each edge; and the heap's overhead.
+  static double values_held(const Framing<T>& framing, Index backlog) noexcept {
+    return 2.0 * samples_kept(framing, backlog) + 7.0 * framing.n_fft + 2.0 * framing.hop_length +
+           256;
+  }
 
   void reset() noexcept {
     sums_.reset();
@@ -40,23 +33,21 @@ class OutputSignal {
     held_ = {};
   }
 
-  /// Where the next frame is to be put before `add` is called.
-  Spectrum<T> next() noexcept { return newest_[0]; }
-
-  void add(Scratch& scratch) noexcept {
-    sums_.add(newest_.from(0), 1, scratch);
-    if (frames_ == 0 && framing_.padding == Padding::none) head_.keep(newest_.from(0), scratch);
+  void add(Spectrum<T> frame, Scratch& scratch) noexcept {
+    sums_.add(SpectrumSpan<T>{frame}, 1, scratch);
+    if (frames_ == 0 && framing_.padding == Padding::none)
+      head_.keep(SpectrumSpan<T>{frame}, scratch);
     ++frames_;
     complete_block(frames_ - 1);
     if (frames_ == framing_.overlap) damp(head_, Side::head, held_.end);
   }
 
-  /// Completes the signal, which has `length` samples.
-  void finish(Index length, Scratch& scratch) noexcept {
+  /// Completes the signal, which has `length` samples. `last` is the frame last added.
+  void finish(Index length, Spectrum<T> last, Scratch& scratch) noexcept {
     if (frames_ == 0) return;
     for (Index b = frames_; b < framing_.block_count(frames_); ++b) complete_block(b);
     if (frames_ < framing_.overlap) damp(head_, Side::head, length);
-    tail_.keep(newest_.from(0), scratch);
+    tail_.keep(SpectrumSpan<T>{last}, scratch);
     damp(tail_, Side::tail, length);
   }
 
@@ -71,6 +62,10 @@ class OutputSignal {
   }
 
  private:
+  static Index samples_kept(const Framing<T>& framing, Index backlog) noexcept {
+    return framing.n_fft + 2 * framing.overlap * framing.hop_length + backlog;
+  }
+
   void complete_block(Index b) noexcept {
     const Range range = framing_.block_range(b, std::numeric_limits<Index>::max());
     if (b == 0) held_ = {range.begin, range.begin};
@@ -98,7 +93,6 @@ class OutputSignal {
   Index kept_, frames_ = 0;
   OverlapAdd<T> sums_;
   Edge<T> head_, tail_;
-  Spectra<T> newest_;
   Buffer<T> gains_, samples_;
   Range held_{};  // the positions of what `samples_` holds
 };

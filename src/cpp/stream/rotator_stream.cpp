@@ -1,14 +1,17 @@
-#include <atomic>
 #include <cmath>
 
 #include "phase/phasor.hpp"
 #include "runtime/subnormals.hpp"
+#include "stream/hilbert_taps.hpp"
 #include "stream/history.hpp"
 #include "stream/partitioned_filter.hpp"
-#include "stream/streams.hpp"
+#include "stream/stream.hpp"
 
 namespace phasefast {
 namespace {
+
+/// A change of angle takes this long, which is too slow to click and too quick to hear as a sweep.
+constexpr double glide_seconds = 0.02;
 
 /// An angle that moves to each new target at a steady rate, the shorter way round.
 class Glide {
@@ -42,12 +45,13 @@ class Glide {
 
 /// x cos - H(x) sin. The angle is applied after the filter, so a change is heard at once.
 template <class T>
-class Rotator final : public RotatorStream<T> {
+class RotatorStream final : public Stream<T> {
   using V = Vec<T>;
 
  public:
-  Rotator(std::span<const double> taps, Index channels, Index glide)
-      : channels_(channels),
+  RotatorStream(std::span<const double> taps, Index channels, Index glide)
+      : Stream<T>({.input = {channels}, .output = {channels}}),
+        channels_(channels),
         filter_(taps, channels),
         partition_(filter_.partition()),
         latency_(std::ssize(taps) / 2 + partition_),
@@ -59,8 +63,11 @@ class Rotator final : public RotatorStream<T> {
   Index latency() const noexcept override { return latency_; }
   Index taken() const noexcept override { return history_.size(); }
 
-  void set_angle(double radians) noexcept override {
-    angle_.store(std::remainder(radians, 2 * std::numbers::pi), std::memory_order_relaxed);
+  Index length_from(Index length) const noexcept override { return length; }
+  Index length_left() const noexcept override { return latency_; }
+
+  void set_control(double radians) noexcept override {
+    angle_ = std::remainder(radians, 2 * std::numbers::pi);
   }
 
   void reset() noexcept override {
@@ -69,10 +76,9 @@ class Rotator final : public RotatorStream<T> {
     filtered_.clear();
   }
 
-  void process(Block<const T> block, Block<T> rotated) noexcept override {
+  void process(Block<const T> block, Block<const T>, Block<T> rotated) noexcept override {
     const FlushSubnormals flush;
-    const double angle = angle_.load(std::memory_order_relaxed);
-    taken() == 0 ? glide_.jump_to(angle) : glide_.move_to(angle);
+    taken() == 0 ? glide_.jump_to(angle_) : glide_.move_to(angle_);
     for (Index i = 0, count; i < block.length; i += count) {
       const Index position = taken(), offset = position % partition_;
       count = std::min(block.length - i, partition_ - offset);
@@ -85,7 +91,7 @@ class Rotator final : public RotatorStream<T> {
           store(rows_[result] + k,
                 fnma(hilbert, load(rows_[sines] + k), load(x + k, n) * load(rows_[cosines] + k)));
         });
-        rotated.part(i, count).write(rows_[result], c);
+        rotated.part(i, count).write(c, rows_[result]);
         if (offset + count < partition_) continue;
         const T* input = delayed(c, {taken() - 2 * partition_, taken()});
         std::copy_n(filter_.filter(c, position / partition_, input), partition_, filtered_[c]);
@@ -93,9 +99,9 @@ class Rotator final : public RotatorStream<T> {
     }
   }
 
-  void flush(Block<T> rotated) noexcept override {
+  void flush(Block<const T>, Block<T> rotated) noexcept override {
     const T zero = 0;
-    process({.data = &zero, .length = rotated.length, .stride = 0}, rotated);
+    process({.data = &zero, .length = rotated.length, .stride = 0}, {}, rotated);
     reset();
   }
 
@@ -131,7 +137,7 @@ class Rotator final : public RotatorStream<T> {
   PartitionedFilter<T> filter_;
   Index partition_, latency_;
   History<T> history_;
-  std::atomic<double> angle_ = 0;
+  double angle_ = 0;
   Glide glide_;
   Rows<T> filtered_;  // of the last complete partition
   Rows<T> rows_;
@@ -140,12 +146,20 @@ class Rotator final : public RotatorStream<T> {
 }  // namespace
 
 template <class T>
-std::unique_ptr<RotatorStream<T>> RotatorStream<T>::make(std::span<const double> taps,
-                                                         Index channels, Index glide) {
-  return std::make_unique<Rotator<T>>(taps, channels, glide);
+std::unique_ptr<Stream<T>> rotator_stream(const Settings& settings, Index channels,
+                                          const MemoryCheck& check) {
+  const double rate = settings.number("sample_rate", 1, 1e9);
+  const auto given = settings.values("taps");
+  const auto taps =
+      given.empty() ? hilbert_taps(settings.number("low_hz", lowest_band * rate, rate / 4) / rate)
+                    : std::vector(given.begin(), given.end());
+  require(taps.size() % 2 == 1, "an odd number of taps");
+  // A channel has the spectra of as many samples as there are taps, and up to as many samples.
+  check(3.0 * sizeof(T) * double(channels + 1) * double(taps.size()));
+  return std::make_unique<RotatorStream<T>>(taps, channels, Index(std::ceil(glide_seconds * rate)));
 }
 
-template class RotatorStream<float>;
-template class RotatorStream<double>;
+template decltype(rotator_stream<float>) rotator_stream;
+template decltype(rotator_stream<double>) rotator_stream;
 
 }  // namespace phasefast

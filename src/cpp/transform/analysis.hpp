@@ -41,9 +41,16 @@ class Analysis {
   template <class Signal, class Span>
   void operator()(const Signal& signal, Index first, Index count, Span spectra,
                   typename FrameFft<T>::Scratch& scratch) noexcept {
+    at(signal, [&](Index i) { return framing_.frame_start(first + i); }, count, spectra, scratch);
+  }
+
+  /// The same for frames that lie anywhere: frame `i` of these starts at `start_of(i)`.
+  template <class Signal, class Start, class Span>
+  void at(const Signal& signal, const Start& start_of, Index count, Span spectra,
+          typename FrameFft<T>::Scratch& scratch) noexcept {
     const T* frames[max_batch];
     for (Index i = 0; i < count; ++i) {
-      const Index start = framing_.frame_start(first + i), end = start + framing_.n_fft;
+      const Index start = start_of(i), end = start + framing_.n_fft;
       frames[i] = start >= 0 && end <= signal.size()
                       ? signal.view({start, end}, spare_frames_[i])
                       : padded_frame(signal, start, spare_frames_[i]);

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 import numpy as np
 
 from phasefast._runtime.arrays import Array
-from phasefast._transform.long_rotation import parts
 from phasefast._transform.peak_search import PeakSearch
 from phasefast._transform.true_peak import oversampled
+from phasefast.stream._long_rotation import parts
 
 
 def search_peaks(blocks: Iterable[Array], rate: int, *, true_peak: bool = False) -> PeakSearch:

@@ -16,7 +16,7 @@ from phasefast._cli.results import Result
 from phasefast._cli.terminal import progress, report
 from phasefast._runtime.arrays import Array
 from phasefast._runtime.units import decibels
-from phasefast._transform.long_rotation import rotated
+from phasefast.stream._long_rotation import rotated
 
 #: A file with no more bytes of samples than this is held, so that it is decoded only once.
 _HELD_BYTES = 110e6

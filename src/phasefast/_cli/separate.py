@@ -14,7 +14,7 @@ from phasefast._cli.terminal import progress, report
 from phasefast._runtime.arrays import Array
 from phasefast._runtime.segments import in_segments
 from phasefast._runtime.units import decibels, rms_db
-from phasefast._separation.by_name import SEPARATORS, summing_separator
+from phasefast._separation.registry import SEPARATORS, summing_separator
 
 
 @click.command()

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from phasefast._runtime.arrays import Array
-from phasefast._transform.long_rotation import parts
 from phasefast._transform.peak_search import PeakSearch
+from phasefast.stream._long_rotation import parts
 
 #: About as many as a picture has pixels across.
 COLUMNS = 1500

@@ -1,13 +1,15 @@
 # What each instruction set's module has. Arrays are (rows, samples) or (rows, bins, frames).
 # The classes here are only names for type checkers; the real ones are attributes of `Kernels`.
 
-from collections.abc import Callable
-from typing import Protocol
+from collections.abc import Sequence
+from typing import Any, Protocol
 
 from phasefast._runtime.arrays import Array
 from phasefast._runtime.scalars import Callback
+from phasefast.stream._ports import Ports
 
-type _Conform = Callable[[object, bool | None], Array]
+#: A NamedTuple, or a tuple of them, whose fields a kernel reads by name.
+type _Settings = tuple[Any, ...]
 
 class FramingPlan: ...
 
@@ -23,91 +25,39 @@ class HilbertPlan:
     def min_peak_angle(self, x: Array, threads: int, /) -> float | None: ...
     def analytic(self, x: Array, out: Array, threads: int, /) -> None: ...
 
-class SeparationPlan:
+class ProblemPlan:
     def scale_sums(self, count: int, /) -> tuple[float, float, float, float, float]: ...
     def misi(
         self, n_iter: int, classic: bool, callback: Callback | None, threads: int, /
     ) -> None: ...
     def beta_misi(
-        self,
-        n_iter: int,
-        beta: float,
-        power: float,
-        left: bool,
-        step: float,
-        momentum: float,
-        callback: Callback | None,
-        threads: int,
-        /,
-    ) -> None: ...
-    def online_misi(
-        self,
-        lookahead: int,
-        n_iter: int,
-        sinusoidal: bool,
-        classic: bool,
-        callback: Callback | None,
-        threads: int,
-        /,
+        self, n_iter: int, descent: _Settings, callback: Callback | None, threads: int, /
     ) -> None: ...
     def wiener(self, threads: int, /) -> None: ...
-    def anisotropic_wiener(
-        self, mean: float, relation: float, onsets: list[Array], threads: int, /
-    ) -> None: ...
     def consistent_wiener(
-        self,
-        mean: float,
-        relation: float,
-        delta: float,
-        n_iter: int,
-        onsets: list[Array],
-        callback: Callback | None,
-        threads: int,
-        /,
+        self, settings: _Settings, onsets: list[Array], callback: Callback | None, threads: int, /
     ) -> None: ...
-    def pu_iter(
-        self,
-        n_iter: int,
-        start: int,
-        seed: int,
-        onsets: list[Array],
-        phases: list[Array],
-        callback: Callback | None,
-        threads: int,
-        /,
-    ) -> None: ...
-
-class Method: ...
-
-class StreamEngine:
-    def taken(self) -> int: ...
-    def reset(self) -> None: ...
-
-class StftEngine(StreamEngine):
-    def process(self, block: object, /) -> Array | None: ...
-    def flush(self) -> Array: ...
-
-class SynthesisEngine(StreamEngine):
-    def process(self, frames: object, sources: object, /) -> Array | None: ...
-    def flush(self, length: int | None, /) -> Array: ...
-
-class SeparatorEngine(StreamEngine):
-    def latency(self) -> int: ...
     def process(
-        self, block: object, out: object, estimator: Callable[[Array], object], conform: _Conform, /
-    ) -> Array | None: ...
-    def flush(self, estimator: Callable[[Array], object], conform: _Conform, /) -> Array: ...
+        self,
+        method: MethodPlan,
+        onsets: Sequence[Array],
+        phases: Sequence[Array],
+        callback: Callback | None,
+        threads: int,
+        /,
+    ) -> None: ...
 
-class FilterEngine(StreamEngine):
+class MethodPlan:
+    @property
+    def nbytes(self) -> float: ...
+
+class Engine:
+    def process(self, block: object, given: object, out: object, /) -> Array: ...
+    def flush(self, estimator: object, length: int | None, /) -> Array: ...
+    def reset(self) -> None: ...
+    def taken(self) -> int: ...
     def latency(self) -> int: ...
-    def process(self, block: object, out: object, /) -> Array | None: ...
-    def flush(self) -> Array: ...
-
-class RotatorEngine(FilterEngine):
-    def set_angle(self, radians: float, /) -> None: ...
-
-class NoiseTrackerEngine(StreamEngine):
-    def process(self, frames: object, /) -> Array | None: ...
+    def set_control(self, value: float, /) -> None: ...
     def state(self) -> Array: ...
     def restore(self, state: Array, taken: int, /) -> None: ...
 
@@ -117,62 +67,22 @@ class Kernels(Protocol):
         self, window: Array, n_fft: int, hop_length: int, padding: str, /
     ) -> FramingPlan: ...
     def HilbertTransform(self, length: int, threads: int, /) -> HilbertPlan: ...
-    def Separation(
+    def Method(
+        self, name: str, framing: FramingPlan, channels: int, settings: _Settings, /
+    ) -> MethodPlan: ...
+    def Problem(
         self,
         framing: FramingPlan,
-        mixture: Array,
+        signal: Array | None,
         given: list[Array],
-        residual: bool,
         outputs: list[Array],
         /,
-    ) -> SeparationPlan: ...
-    def StftStream(self, framing: FramingPlan, channels: int, limit: float, /) -> StftEngine: ...
-    def SynthesisStream(
-        self,
-        framing: FramingPlan,
-        channels: int,
-        limit: float,
-        sources: int,
-        residual: bool,
-        method: Method | None,
-        /,
-    ) -> SynthesisEngine: ...
-    def SeparatorStream(
-        self,
-        framing: FramingPlan,
-        channels: int,
-        limit: float,
-        sources: int,
-        residual: bool,
-        method: Method,
-        frames_per_call: int,
-        estimator_delay: int,
-        /,
-    ) -> SeparatorEngine: ...
-    def RotatorStream(
-        self, taps: Array, channels: int, limit: float, glide: int, /
-    ) -> RotatorEngine: ...
-    def DenoiserStream(
-        self,
-        framing: FramingPlan,
-        channels: int,
-        limit: float,
-        sample_rate: float,
-        least_gain: float,
-        look_ahead: bool,
-        floor: Array | None,
-        /,
-    ) -> FilterEngine: ...
-    def NoiseTracker(
-        self, channels: int, bins: int, limit: float, sample_rate: float, hop_length: int, /
-    ) -> NoiseTrackerEngine: ...
-    def own_output_method(self) -> Method: ...
-    def wiener_method(self) -> Method: ...
-    def anisotropic_wiener_method(self, mean: float, relation: float, /) -> Method: ...
-    def pu_iter_method(self, n_iter: int, start: int, seed: int, /) -> Method: ...
-    def online_misi_method(
-        self, lookahead: int, n_iter: int, sinusoidal: bool, classic: bool, /
-    ) -> Method: ...
+    ) -> ProblemPlan: ...
+    def method_stream(
+        self, method: MethodPlan, channels: int, schedule: _Settings, ports: Ports, /
+    ) -> Engine: ...
+    def stft_stream(self, framing: FramingPlan, channels: int, ports: Ports, /) -> Engine: ...
+    def rotator_stream(self, band: _Settings, channels: int, ports: Ports, /) -> Engine: ...
     def all_within(self, values: Array, low: float, high: float, threads: int, /) -> bool: ...
     def copy_frames(self, source: Array, out: Array, threads: int, /) -> None: ...
     def stft(self, framing: FramingPlan, y: Array, out: Array, threads: int, /) -> bool: ...
@@ -213,8 +123,7 @@ class Kernels(Protocol):
     ) -> float: ...
     def nmf_anisotropic_step(
         self,
-        mean: float,
-        relation: float,
+        prior: _Settings,
         mixture: Array,
         phases: Array,
         links: Array,

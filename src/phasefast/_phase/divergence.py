@@ -6,7 +6,7 @@ from phasefast._runtime.scalars import as_choice, as_number
 
 
 class Descent(NamedTuple):
-    """In the order that the kernels take them. The defaults are Griffin and Lim's algorithm."""
+    """The defaults are Griffin and Lim's algorithm."""
 
     beta: float = 2
     power: float = 1

@@ -19,10 +19,9 @@ from phasefast._runtime.limits import MAX_N_FFT, MAX_SOURCES, check_memory
 from phasefast._runtime.scalars import as_choice, as_flag, as_integer, as_number
 from phasefast._runtime.segments import Progress, in_segments
 from phasefast._runtime.units import window_length
-from phasefast._separation.by_name import SEPARATORS, summing_separator
+from phasefast._separation.registry import SEPARATORS, summing_separator
 from phasefast._transform.stft import stft
 
-METHODS = ("auto", "share", *SEPARATORS)
 #: Codecs pad or trim by less than this. A stem that is shorter by more ends in silence.
 CODEC_SECONDS = 0.2
 #: After these, the stems are better left as they are than made to sum to the mixture.
@@ -41,6 +40,10 @@ class Refined:
 
     def __iter__(self) -> Iterator[Any]:
         return iter((self.stems, self.cause))
+
+
+def methods() -> tuple[str, ...]:
+    return ("auto", "share", *SEPARATORS)
 
 
 def refine(
@@ -88,7 +91,7 @@ def refine(
     ('delay', True)
     """
     rate = as_number("sample_rate", sample_rate, 1, 1e9)
-    method = as_choice("method", method, METHODS)
+    method = as_choice("method", method, methods())
     residual = None if residual is None else as_flag("residual", residual)
     n_fft = window_length(0.08, rate) if n_fft is None else n_fft
     n_fft = as_integer("n_fft", n_fft, 4, MAX_N_FFT)

@@ -9,9 +9,11 @@ from phasefast._runtime.arrays import Array
 from phasefast._runtime.scalars import Callback, as_callback, as_integer
 from phasefast._runtime.threads import get_num_threads
 from phasefast._separation.problem import Magnitudes, Problem
+from phasefast._separation.registry import separator
 from phasefast._transform.framing import FramingOptions
 
 
+@separator()
 def beta_misi(
     mixture: ArrayLike,
     magnitudes: Magnitudes,
@@ -58,4 +60,4 @@ def beta_misi(
     n_iter, callback = as_integer("n_iter", n_iter, 0), as_callback(callback)
     problem = Problem.of(mixture, magnitudes, residual, source_axis, framing)
     n_iter = 0 if problem.is_settled else n_iter
-    return problem.solve(lambda plan: plan.beta_misi(n_iter, *descent, callback, get_num_threads()))
+    return problem.solve(lambda plan: plan.beta_misi(n_iter, descent, callback, get_num_threads()))

@@ -5,16 +5,18 @@ from typing import NamedTuple, Unpack
 from numpy.typing import ArrayLike
 
 from phasefast._runtime.arrays import Array
-from phasefast._runtime.limits import MAX_LOOKAHEAD, check_memory
+from phasefast._runtime.limits import MAX_LOOKAHEAD
 from phasefast._runtime.scalars import Callback, as_callback, as_choice, as_flag, as_integer
 from phasefast._runtime.threads import get_num_threads
 from phasefast._separation.problem import Magnitudes, Problem
-from phasefast._transform.framing import Framing, FramingOptions
+from phasefast._separation.registry import separator
+from phasefast._transform.framing import FramingOptions
 
 #: Online MISI's defaults, which its streams and its numpy reference share.
 LOOKAHEAD, ONLINE_N_ITER, INIT = 1, 7, "mixture"
 
 
+@separator()
 def misi(
     mixture: ArrayLike,
     magnitudes: Magnitudes,
@@ -64,6 +66,25 @@ def misi(
     return problem.solve(lambda plan: plan.misi(n_iter, classic, callback, get_num_threads()))
 
 
+class OnlineSettings(NamedTuple):
+    lookahead: int
+    n_iter: int
+    sinusoidal: bool
+    classic: bool
+
+    @staticmethod
+    def of(
+        lookahead: int, n_iter: int = ONLINE_N_ITER, init: str = INIT, classic: bool = False
+    ) -> OnlineSettings:
+        return OnlineSettings(
+            as_integer("lookahead", lookahead, 0, MAX_LOOKAHEAD),
+            as_integer("n_iter", n_iter, 0, 2**31),
+            as_choice("init", init, ("mixture", "sinusoidal")) == "sinusoidal",
+            as_flag("classic", classic),
+        )
+
+
+@separator(stream=OnlineSettings.of, stream_name="misi")
 def online_misi(
     mixture: ArrayLike,
     magnitudes: Magnitudes,
@@ -108,29 +129,4 @@ def online_misi(
     callback = as_callback(callback)
     problem = Problem.of(mixture, magnitudes, residual, source_axis, framing)
     settings = settings._replace(lookahead=min(settings.lookahead, problem.frames - 1))
-    held = problem.shape[0] * values_held(problem.framing, settings.lookahead)
-    check_memory("the frames of the lookahead", held * problem.mixture.real.itemsize)
-    return problem.solve(lambda plan: plan.online_misi(*settings, callback, get_num_threads()))
-
-
-def values_held(framing: Framing, lookahead: int) -> int:
-    """About how many real numbers online MISI holds for each source of a channel."""
-    return 5 * (lookahead + 2) * framing.bins + 4 * (framing.n_fft + lookahead * framing.hop_length)
-
-
-class OnlineSettings(NamedTuple):
-    lookahead: int
-    n_iter: int
-    sinusoidal: bool
-    classic: bool
-
-    @staticmethod
-    def of(
-        lookahead: int, n_iter: int = ONLINE_N_ITER, init: str = INIT, classic: bool = False
-    ) -> OnlineSettings:
-        return OnlineSettings(
-            as_integer("lookahead", lookahead, 0, MAX_LOOKAHEAD),
-            as_integer("n_iter", n_iter, 0, 2**31),
-            as_choice("init", init, ("mixture", "sinusoidal")) == "sinusoidal",
-            as_flag("classic", classic),
-        )
+    return problem.process("online_misi", settings, callback=callback)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -25,16 +25,24 @@ from phasefast._runtime.layout import (
     spectrogram_rows,
 )
 from phasefast._runtime.limits import MAX_SOURCES, check_memory
-from phasefast._runtime.scalars import as_axis, as_flag
+from phasefast._runtime.scalars import Callback, as_axis, as_flag
+from phasefast._runtime.threads import get_num_threads
 from phasefast._separation.scale import check_scale
 from phasefast._separation.shapes import check_fits_stft, check_fits_waveform
 from phasefast._transform.framing import Framing, FramingOptions
 
 if TYPE_CHECKING:
-    from phasefast._core._baseline import SeparationPlan
+    from phasefast._core._baseline import ProblemPlan
 
 #: `(sources, ..., bins, frames)`, or a list of spectrograms.
 type Magnitudes = ArrayLike | Sequence[ArrayLike]
+
+
+class Sources(NamedTuple):
+    """What the kernel of every frame-by-frame separator reads, beside its own settings."""
+
+    n_sources: int
+    residual: bool
 
 
 @dataclass
@@ -132,7 +140,7 @@ class Problem:
         meaning += f" {axes}){' with the residual source' if self.residual else ''}"
         return np.moveaxis(broadcast(name, array, (*leading, *last), meaning), self.source_axis, 0)
 
-    def solve(self, method: Callable[[SeparationPlan], None], *, any_scale: bool = False) -> Array:
+    def solve(self, method: Callable[[ProblemPlan], None], *, any_scale: bool = False) -> Array:
         """Has a kernel fill the sources. One of `any_scale` needs only the magnitudes' ratios."""
         dtype = self.mixture.dtype
         shape = (len(self.given) + self.residual, *self.mixture.shape)
@@ -146,13 +154,32 @@ class Problem:
         given = [contiguous_frames(source) for source in self.given]
         outputs = [as_rows(sources[j]) for j in range(len(sources))]
         plan = self.framing.plan(dtype)
-        separation = kernels[dtype].Separation(plan, mixture, given, self.residual, outputs)
+        separation = kernels[dtype].Problem(plan, mixture, given, outputs)
         if not any_scale:
             check_scale(separation, len(mixture) * self.frames, self.framing, self.residual)
         method(separation)
         return self.deliver(sources)
 
-    def solve_bin_by_bin(self, method: Callable[[SeparationPlan], None]) -> Array:
+    def process(
+        self,
+        name: str,
+        settings: tuple[Any, ...],
+        marks: Sequence[Array] = (),
+        phases: Sequence[Array] = (),
+        callback: Callback | None = None,
+        *,
+        any_scale: bool = False,
+    ) -> Array:
+        """Solves it frame by frame, by the method in src/cpp/methods/`name`.cpp."""
+        dtype, sources = self.mixture.dtype, Sources(len(self.given), self.residual)
+        method = kernels[dtype].Method(name, self.framing.plan(dtype), 1, (sources, settings))
+        check_memory("the frames that are held", method.nbytes)
+        threads = get_num_threads()
+        return self.solve(
+            lambda plan: plan.process(method, marks, phases, callback, threads), any_scale=any_scale
+        )
+
+    def solve_bin_by_bin(self, method: Callable[[ProblemPlan], None]) -> Array:
         """The same at any scale, for a kernel in which no bin depends on its place or on another.
 
         STFTs in C order then need no transposing: any run of their bins can pass for a frame.

@@ -15,8 +15,8 @@ from phasefast._runtime.scalars import (
     as_generator,
     as_integer,
 )
-from phasefast._runtime.threads import get_num_threads
 from phasefast._separation.problem import Magnitudes, Problem, onset_rows
+from phasefast._separation.registry import separator
 from phasefast._separation.repeated import repeated_onsets
 from phasefast._transform.framing import FramingOptions
 
@@ -26,6 +26,23 @@ N_ITER = 50
 STARTS = ("sinusoidal", "mixture", "random")
 
 
+class PuIterSettings(NamedTuple):
+    n_iter: int
+    start: int  #: an index into `STARTS`
+    seed: int
+
+    @staticmethod
+    def of(n_iter: int = N_ITER, init: str = "sinusoidal", rng: Seed = None) -> PuIterSettings:
+        n_iter = as_integer("n_iter", n_iter, 0, 2**31)
+        start = STARTS.index(as_choice("init", init, STARTS))
+        if init == "random":
+            return PuIterSettings(n_iter, start, int(as_generator(rng).integers(2**32)))
+        if rng is not None:
+            as_generator(rng)  # checked, but nothing is drawn from it
+        return PuIterSettings(n_iter, start, 0)
+
+
+@separator(stream=PuIterSettings.of, sums_to_mixture=False)
 def pu_iter(
     mixture: ArrayLike,
     magnitudes: Magnitudes,
@@ -77,23 +94,7 @@ def pu_iter(
     problem = Problem.of(mixture, magnitudes, residual, source_axis, framing)
     marks, phases = onset_arguments(problem, onsets, onset_phase)
     rows = onset_rows(marks), [] if phases is None else [contiguous_frames(p) for p in phases]
-    return problem.solve(lambda plan: plan.pu_iter(*settings, *rows, callback, get_num_threads()))
-
-
-class PuIterSettings(NamedTuple):
-    n_iter: int
-    start: int  #: an index into `STARTS`
-    seed: int
-
-    @staticmethod
-    def of(n_iter: int = N_ITER, init: str = "sinusoidal", rng: Seed = None) -> PuIterSettings:
-        n_iter = as_integer("n_iter", n_iter, 0, 2**31)
-        start = STARTS.index(as_choice("init", init, STARTS))
-        if init == "random":
-            return PuIterSettings(n_iter, start, int(as_generator(rng).integers(2**32)))
-        if rng is not None:
-            as_generator(rng)  # checked, but nothing is drawn from it
-        return PuIterSettings(n_iter, start, 0)
+    return problem.process("pu_iter", settings, *rows, callback)
 
 
 def onset_arguments(

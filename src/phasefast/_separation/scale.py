@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from phasefast._transform.framing import Framing
 
 if TYPE_CHECKING:
-    from phasefast._core._baseline import SeparationPlan
+    from phasefast._core._baseline import ProblemPlan
 
 #: Magnitudes are refused beyond this many times the mixture's level, or one over it. An estimator's
 #: own gain stays well within that, and another library's scale is well outside.
@@ -17,7 +17,7 @@ _LEAST_VALUES = 1024
 _FEW, _MANY = 32, 512
 
 
-def check_scale(plan: SeparationPlan, frames: int, framing: Framing, residual: bool) -> None:
+def check_scale(plan: ProblemPlan, frames: int, framing: Framing, residual: bool) -> None:
     """`frames` counts those of every channel."""
     if (
         frames * framing.bins >= _LEAST_VALUES

@@ -11,6 +11,7 @@ from phasefast._runtime.arrays import Array
 from phasefast._runtime.scalars import Callback, as_callback, as_integer, as_number
 from phasefast._runtime.threads import get_num_threads
 from phasefast._separation.problem import Magnitudes, Problem, onset_rows
+from phasefast._separation.registry import separator
 from phasefast._transform.framing import FramingOptions
 
 KAPPA, DELTA, N_ITER = 3.0, 10.0, 20
@@ -19,6 +20,24 @@ KAPPA, DELTA, N_ITER = 3.0, 10.0, 20
 _STIFFEST = 1e4
 
 
+class AnisotropicSettings(NamedTuple):
+    """The mean and the relation term of a source of unit power whose phase is around 0."""
+
+    mean: float
+    relation: float
+
+    @staticmethod
+    def of(kappa: float = KAPPA) -> AnisotropicSettings:
+        return _moments(min(as_number("kappa", kappa, 0), _STIFFEST))
+
+
+@lru_cache(maxsize=16)
+def _moments(kappa: float) -> AnisotropicSettings:
+    mean = math.sqrt(math.pi) / 2 * float(mean_cosine(kappa))
+    return AnisotropicSettings(mean, float(mean_cosine(kappa, 2)) - mean**2)
+
+
+@separator(stream=lambda: ())
 def wiener(
     mixture: ArrayLike,
     magnitudes: Magnitudes,
@@ -55,6 +74,7 @@ def wiener(
     return problem.solve_bin_by_bin(lambda plan: plan.wiener(get_num_threads()))
 
 
+@separator(stream=AnisotropicSettings.of)
 def anisotropic_wiener(
     mixture: ArrayLike,
     magnitudes: Magnitudes,
@@ -97,9 +117,10 @@ def anisotropic_wiener(
     settings = AnisotropicSettings.of(kappa)
     problem = Problem.of(mixture, magnitudes, residual, source_axis, framing)
     marks = onset_rows(problem.as_onsets(onsets))
-    return problem.solve(lambda plan: plan.anisotropic_wiener(*settings, marks, get_num_threads()))
+    return problem.process("anisotropic_wiener", settings, marks)
 
 
+@separator()
 def consistent_wiener(
     mixture: ArrayLike,
     magnitudes: Magnitudes,
@@ -143,29 +164,11 @@ def consistent_wiener(
     callback = as_callback(callback)
     problem = Problem.of(mixture, magnitudes, residual, source_axis, framing)
     marks = onset_rows(problem.as_onsets(onsets))
-    n_iter = 0 if problem.is_settled else settings.n_iter
+    if problem.is_settled or not settings.n_iter:
+        return problem.process("anisotropic_wiener", settings.model, marks)
     return problem.solve(
-        lambda plan: plan.consistent_wiener(
-            *settings.model, settings.delta, n_iter, marks, callback, get_num_threads()
-        )
+        lambda plan: plan.consistent_wiener(settings, marks, callback, get_num_threads())
     )
-
-
-class AnisotropicSettings(NamedTuple):
-    """The mean and the relation term of a source of unit power whose phase is around 0."""
-
-    mean: float
-    relation: float
-
-    @staticmethod
-    def of(kappa: float = KAPPA) -> AnisotropicSettings:
-        return _moments(min(as_number("kappa", kappa, 0), _STIFFEST))
-
-
-@lru_cache(maxsize=16)
-def _moments(kappa: float) -> AnisotropicSettings:
-    mean = math.sqrt(math.pi) / 2 * float(mean_cosine(kappa))
-    return AnisotropicSettings(mean, float(mean_cosine(kappa, 2)) - mean**2)
 
 
 class ConsistentSettings(NamedTuple):

@@ -73,7 +73,7 @@ class ComplexFit:
         module, templates, bins = kernels[mixture.dtype], self.templates, mixture.shape[1]
         kernel: Callable[..., float] = module.nmf_complex_step
         if self.prior is not None:
-            kernel = partial(module.nmf_anisotropic_step, self.prior.mean, self.prior.relation)
+            kernel = partial(module.nmf_anisotropic_step, self.prior)
         step = partial(kernel, mixture, phases.swapaxes(2, 3), links.swapaxes(2, 3))
         measure, threads = callback is not None, get_num_threads()
         runs = blocks(*mixture.shape)

@@ -24,9 +24,8 @@ from phasefast._runtime.scalars import (
     as_integer,
     as_number,
 )
-from phasefast._runtime.threads import get_num_threads
-from phasefast._separation.by_name import SEPARATORS, Separator
 from phasefast._separation.problem import Problem
+from phasefast._separation.registry import SEPARATORS, Separator
 from phasefast._separation.wiener import (
     AnisotropicSettings,
     wiener,
@@ -155,9 +154,8 @@ def _posterior_means(
     if prior.mean < 1e-6:  # too little to carry the variances
         return wiener(mixture, np.abs(estimates), **framing)
     estimates *= prior.mean
-    return Problem.of(mixture, estimates, False, 0, framing).solve(
-        lambda plan: plan.anisotropic_wiener(*prior, [], get_num_threads()), any_scale=True
-    )
+    problem = Problem.of(mixture, estimates, False, 0, framing)
+    return problem.process("anisotropic_wiener", prior, any_scale=True)
 
 
 def _check_options(method: str, **options: object) -> None:

@@ -56,9 +56,9 @@ def denoise(
     x: ArrayLike, sample_rate: float, *, limit_db: float = LIMIT_DB, noise: ArrayLike | None = None
 ) -> Array:
     """`phasefast.denoise` in numpy."""
-    x, settings = checked(x, sample_rate, limit_db, noise)
-    n_fft, hop, rate = settings.framing.n_fft, settings.framing.hop_length, settings.sample_rate
-    known = settings.floors(x.shape[:-1], x.dtype)
+    x, framing, settings = checked(x, sample_rate, limit_db, noise)
+    n_fft, hop, rate = framing.n_fft, framing.hop_length, settings.sample_rate
+    known = settings.floor
     cleaned = np.empty_like(x)
     for row, index in enumerate(np.ndindex(x.shape[:-1])):
         X = stft(np.pad(x[index], (0, n_fft)), n_fft=n_fft)

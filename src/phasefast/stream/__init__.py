@@ -6,9 +6,19 @@ fails leaves the stream as it was.
 """
 
 from phasefast.stream._denoiser import Denoiser
+from phasefast.stream._effect import Effect
 from phasefast.stream._noise_tracker import NoiseTracker
 from phasefast.stream._rotator import Rotator
 from phasefast.stream._separators import OnlineMISI, Separator
 from phasefast.stream._transforms import ISTFT, STFT
 
-__all__ = ["ISTFT", "STFT", "Denoiser", "NoiseTracker", "OnlineMISI", "Rotator", "Separator"]
+__all__ = [
+    "ISTFT",
+    "STFT",
+    "Denoiser",
+    "Effect",
+    "NoiseTracker",
+    "OnlineMISI",
+    "Rotator",
+    "Separator",
+]

@@ -2,30 +2,25 @@
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from phasefast._core import kernels
-from phasefast._runtime.arrays import Array, DType, as_waveform, check_values
+from phasefast._runtime.arrays import Array, as_waveform, check_values
 from phasefast._runtime.scalars import as_flag, as_number
 from phasefast._transform.framing import Framing
 from phasefast._transform.stft import stft
-from phasefast.stream._base import values_in_output
+from phasefast.stream._base import method_engine
 from phasefast.stream._filter import Filter
-
-if TYPE_CHECKING:
-    from phasefast._core._baseline import FilterEngine
+from phasefast.stream._noise_tracker import TrackerSettings
+from phasefast.stream._ports import Port, Ports, Samples, channel_axes
 
 #: A higher limit gains next to no SI-SDR, and lets more of the noise's peaks stand out as tones.
 LIMIT_DB = 15.0
 
 #: The longer window resolves a voice's partials, which keeps more of its intelligibility.
 _LIVE_WINDOW_SECONDS, _WINDOW_SECONDS = 0.032, 0.064
-
-#: A little over what the engine waits for with `look_ahead`.
-_MOST_SECONDS_HELD = 3
 
 
 @dataclass(frozen=True)
@@ -51,22 +46,30 @@ class Settings:
         floor = None if noise is None else _floor_of(as_waveform("noise", noise), framing)
         return cls(rate, least_gain, look_ahead, framing, floor)
 
-    def floors(self, leading: tuple[int, ...], dtype: DType) -> Array | None:
+    def tracker(self, leading: tuple[int, ...]) -> TrackerSettings:
+        """For signals with these leading axes."""
+        return TrackerSettings(
+            self.sample_rate,
+            self.framing.hop_length,
+            denoise=True,
+            least_gain=self.least_gain,
+            look_ahead=self.look_ahead,
+            floor=None if self.floor is None else self._floors(self.floor, leading),
+        )
+
+    def _floors(self, floor: Array, leading: tuple[int, ...]) -> Array:
         """A row for each signal."""
-        if self.floor is None:
-            return None
         try:
-            rows = np.broadcast_to(self.floor, (*leading, self.framing.bins))
+            rows = np.broadcast_to(floor, (*leading, self.framing.bins))
         except ValueError:
             raise ValueError(
-                f"noise has the leading axes {self.floor.shape[:-1]}, which do not broadcast to "
+                f"noise has the leading axes {floor.shape[:-1]}, which do not broadcast to "
                 f"the signal's, {leading}; pass one sample for all channels, or one for each"
             ) from None
-        in_range: Array = np.minimum(rows, np.finfo(dtype).max)
-        return in_range.astype(dtype, "C").reshape(-1, rows.shape[-1])
+        return rows.reshape(-1, rows.shape[-1])
 
 
-class Denoiser(Filter["FilterEngine"]):
+class Denoiser(Filter):
     """Lowers steady background noise in a signal that arrives in blocks.
 
     It starts by changing nothing, and lowers the noise as it becomes sure of it. That takes under
@@ -101,17 +104,10 @@ class Denoiser(Filter["FilterEngine"]):
         dtype: DTypeLike | None = None,
     ) -> None:
         settings = Settings.of(sample_rate, limit_db, noise, look_ahead)
-        framing, rate = settings.framing, settings.sample_rate
-
-        def make_engine(dtype: DType, channels: int, limit: float) -> FilterEngine:
-            floors = settings.floors((channels,) if channels else (), dtype)
-            options = rate, settings.least_gain, settings.look_ahead, floors
-            return kernels[dtype].DenoiserStream(framing.plan(dtype), channels, limit, *options)
-
-        # A frame that waits is held as samples, in and out, and as magnitudes.
-        waiting = math.ceil(_MOST_SECONDS_HELD * rate / framing.hop_length) * settings.look_ahead
-        held = values_in_output(framing, waiting) + (waiting + 128) * framing.bins
-        super().__init__(channels, dtype, growth_of(framing), held, make_engine)
+        framing, axes = settings.framing, channel_axes(channels)
+        ports = Ports(Samples("block", axes, growth_of(framing)), Port("out", axes))
+        engine = method_engine("noise_tracker", framing, settings.tracker(axes))
+        super().__init__(ports, dtype, engine)
 
 
 def growth_of(framing: Framing) -> float:

@@ -1,18 +1,18 @@
 """What the streams share that return as many samples as they take."""
 
-from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable, Iterator
 
 from numpy.typing import ArrayLike
 
 from phasefast._runtime.arrays import Array
-from phasefast.stream._base import Stream, process_into
-
-if TYPE_CHECKING:
-    from phasefast._core._baseline import FilterEngine
+from phasefast._transform.framing import Framing, FramingOptions
+from phasefast.stream._base import Stream, stream_framing
 
 
-class Filter[Engine: FilterEngine](Stream[Engine]):
+class Filter(Stream):
+    #: The user's function of the frames, if the stream has one.
+    _function: Callable[[Array], object] | None = None
+
     @property
     def latency(self) -> int:
         """The samples by which the output is late."""
@@ -20,17 +20,18 @@ class Filter[Engine: FilterEngine](Stream[Engine]):
 
     def process(self, block: ArrayLike, out: Array | None = None) -> Array:
         """As many samples as `block` has, in `out` if that is given, which may be `block`."""
-        filtered = self._engine.process(block, out)
-        if filtered is None:
-            samples = self._as_block(block)
-            return process_into(
-                lambda out: self._engine.process(samples, out), samples.shape, samples, out
-            )
-        return filtered
+        return self._engine_for(block).process(block, self._function, out)
 
     def flush(self) -> Array:
         """End the signal: return the last `latency` samples, and reset."""
-        return self._engine.flush()
+        samples = self._engine.flush(self._function, None)
+        self._reset_function()
+        return samples
+
+    def reset(self) -> None:
+        """Forget the signal, as if the stream were new."""
+        super().reset()
+        self._reset_function()
 
     def process_all(self, blocks: Iterable[ArrayLike]) -> Iterator[Array]:
         """Reset, and yield the output for a whole signal, lined up with it and just as long."""
@@ -42,3 +43,17 @@ class Filter[Engine: FilterEngine](Stream[Engine]):
                 yield filtered[..., early:]
             early = max(early - filtered.shape[-1], 0)
         yield self.flush()[..., early:]
+
+    def _reset_function(self) -> None:
+        if callable(reset := getattr(self._function, "reset", None)):
+            reset()
+
+
+def filter_framing(stream: str, options: FramingOptions) -> Framing:
+    framing = stream_framing(options, invertible=True)
+    if not framing.center or framing.pad_mode != "constant":
+        raise ValueError(
+            f"{stream} always frames as center=True and pad_mode='constant', but got "
+            f"center={framing.center} and pad_mode={framing.pad_mode!r}; leave those out"
+        )
+    return framing

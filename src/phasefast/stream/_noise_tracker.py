@@ -1,20 +1,28 @@
 """An estimator for `Separator` that needs no model."""
 
 import copy
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, NamedTuple, Self
 
 from numpy.typing import ArrayLike
 
-from phasefast._core import kernels
 from phasefast._runtime.arrays import REAL, Array, DType, as_inexact
 from phasefast._runtime.scalars import as_integer, as_number
-from phasefast.stream._base import Stream, accepted
+from phasefast._transform.framing import Framing
+from phasefast.stream._base import Stream, method_engine
+from phasefast.stream._ports import Frames, Port, Ports, channel_axes
 
-if TYPE_CHECKING:
-    from phasefast._core._baseline import NoiseTrackerEngine
+_ADVICE = "pass the STFT itself, whose phases tell notes from noise"
 
-#: Bounds on the size of a channel's state.
-_MOST_ROWS, _LEAST_COLUMNS = 150, 64
+
+class TrackerSettings(NamedTuple):
+    """What src/cpp/methods/noise_tracker.cpp reads."""
+
+    sample_rate: float
+    hop_length: int
+    denoise: bool = False
+    least_gain: float = 0
+    look_ahead: bool = False
+    floor: Array | None = None
 
 
 class NoiseTracker:
@@ -47,9 +55,10 @@ class NoiseTracker:
         if self._tracker is not None:
             return self._tracker.process(frames)
         first = as_complex(frames)
-        if first.ndim not in (2, 3) or 0 in first.shape[:-1]:
+        if first.ndim not in (2, 3) or 0 in first.shape[:-1] or first.shape[-2] < 2:
             raise ValueError(
-                f"frames must be ([channels,] bins, frames), but has shape {first.shape}"
+                f"frames must be ([channels,] bins, frames) with at least 2 bins, "
+                f"but has shape {first.shape}"
             )
         tracker = _Tracker(first.shape[:-1], REAL[first.dtype], self._timing)
         magnitudes = tracker.process(frames)
@@ -64,19 +73,18 @@ class NoiseTracker:
         return copy.deepcopy(self)  # a shallow copy would share the state
 
 
-class _Tracker(Stream["NoiseTrackerEngine"]):
+class _Tracker(Stream):
     """For frames of one shape and precision."""
 
     def __init__(self, shape: tuple[int, ...], dtype: DType, timing: tuple[float, int]) -> None:
         self._shape, self._timing = shape, timing
-
-        def make_engine(dtype: DType, channels: int, limit: float) -> NoiseTrackerEngine:
-            return kernels[dtype].NoiseTracker(channels, shape[-1], limit, *timing)
-
-        channels = shape[0] if len(shape) == 2 else None
-        super().__init__(
-            channels, dtype, 2, _MOST_ROWS * max(shape[-1], _LEAST_COLUMNS), make_engine
+        axes, bins = channel_axes(shape[0] if len(shape) == 2 else None), shape[-1]
+        frames = Frames("frames", axes, 2, bins=bins, advice_if_real=_ADVICE)
+        # It makes no waveform, so any framing of these bins serves.
+        engine = method_engine(
+            "noise_tracker", Framing.of(2 * (bins - 1)), TrackerSettings(*timing)
         )
+        super().__init__(Ports(frames, Port("magnitudes", (2, *axes))), dtype, engine)
 
     def __reduce__(self) -> tuple[Any, ...]:
         state = self._engine.state(), self._engine.taken()
@@ -86,11 +94,7 @@ class _Tracker(Stream["NoiseTrackerEngine"]):
         self._engine.restore(*state)
 
     def process(self, frames: ArrayLike) -> Array:
-        magnitudes = self._engine.process(frames)
-        if magnitudes is None:
-            converted = self._as_frames("frames", as_complex(frames), self._shape)
-            return accepted(self._engine.process(converted))
-        return magnitudes
+        return self._engine.process(frames, None, None)
 
 
 def as_timing(sample_rate: float, hop_length: int) -> tuple[float, int]:
@@ -100,8 +104,5 @@ def as_timing(sample_rate: float, hop_length: int) -> tuple[float, int]:
 def as_complex(frames: ArrayLike) -> Array:
     array = as_inexact("frames", frames)
     if array.dtype.kind != "c":
-        raise TypeError(
-            f"frames must be complex, but has dtype {array.dtype}; pass the STFT itself, whose "
-            "phases tell notes from noise"
-        )
+        raise TypeError(f"frames must be complex, but has dtype {array.dtype}; {_ADVICE}")
     return array

@@ -1,31 +1,29 @@
 """Phase rotation, block by block."""
 
-import math
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
-import numpy as np
 from numpy.typing import DTypeLike
 
 from phasefast._core import kernels
 from phasefast._runtime.arrays import Array, DType
 from phasefast._runtime.scalars import as_number
 from phasefast.stream._filter import Filter
+from phasefast.stream._ports import Port, Ports, Samples, channel_axes
 
-if TYPE_CHECKING:
-    from phasefast._core._baseline import RotatorEngine
-
-#: How long a change of angle takes.
-GLIDE_SECONDS = 0.02
-
-#: The least `low_hz`, as a share of the sample rate. It takes about 1.6 million taps.
+#: The least `low_hz`, as a share of the sample rate: the kernel's `lowest_band`.
 _LOWEST = 1e-6
 
-#: Kaiser's stop-band attenuation. The filter steps from -1 to 1, so its ripple is twice that, and
-#: where two such steps are near each other their ripples add.
-_ATTENUATION_DB = 52
+#: More than the filter's longest transform scales a value by.
+GROWTH = 2**16
 
 
-class Rotator(Filter["RotatorEngine"]):
+class RotatorSettings(NamedTuple):
+    sample_rate: float = 1
+    low_hz: float = 0
+    taps: Array | None = None  #: instead of the Hilbert filter for that band
+
+
+class Rotator(Filter):
     """`phasefast.rotate` for a signal that arrives in blocks, by a linear-phase Hilbert filter.
 
     From `low_hz` to `low_hz` below Nyquist, it is within 0.1 dB and 1 degree of `rotate`. Outside
@@ -59,13 +57,12 @@ class Rotator(Filter["RotatorEngine"]):
     ) -> None:
         self._theta = as_number("theta", theta)
         rate = as_number("sample_rate", sample_rate, 1, 1e9)
-        taps = hilbert_taps(as_number("low_hz", low_hz, _LOWEST * rate, rate / 4) / rate)
-        glide = math.ceil(GLIDE_SECONDS * rate)
-
-        def make_engine(dtype: DType, channels: int, limit: float) -> RotatorEngine:
-            return kernels[dtype].RotatorStream(taps, channels, limit, glide)
-
-        super().__init__(channels, dtype, 2**16, 4 * len(taps), make_engine)
+        band = RotatorSettings(rate, as_number("low_hz", low_hz, _LOWEST * rate, rate / 4))
+        axes = channel_axes(channels)
+        ports = Ports(Samples("block", axes, GROWTH), Port("out", axes))
+        super().__init__(
+            ports, dtype, lambda dtype, *rest: kernels[dtype].rotator_stream(band, *rest)
+        )
 
     @property
     def theta(self) -> float:
@@ -75,17 +72,8 @@ class Rotator(Filter["RotatorEngine"]):
     @theta.setter
     def theta(self, radians: float) -> None:
         self._theta = as_number("theta", radians)
-        self._engine.set_angle(self._theta)
+        self._engine.set_control(self._theta)
 
     def _use(self, dtype: DType) -> None:
         super()._use(dtype)
-        self._engine.set_angle(self._theta)
-
-
-def hilbert_taps(low: float) -> Array:
-    """The ideal taps under a Kaiser window, for a band from `low` cycles per sample."""
-    half = math.ceil((_ATTENUATION_DB - 7.95) / (2.285 * 2 * np.pi * 2 * low) / 2) + 1
-    lag = np.arange(-half, half + 1)
-    ideal = np.divide(2 / np.pi, lag, out=np.zeros(len(lag)), where=lag % 2 == 1)
-    taps: Array = ideal * np.kaiser(len(lag), 0.1102 * (_ATTENUATION_DB - 8.7))
-    return taps
+        self._engine.set_control(self._theta)

@@ -1,35 +1,26 @@
 """Source separation, block by block."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import Any, Unpack
 
 from numpy.typing import ArrayLike, DTypeLike
 
-from phasefast._core import kernels
-from phasefast._runtime.arrays import Array, DType
-from phasefast._runtime.limits import MAX_FRAMES_HELD, MAX_SOURCES
-from phasefast._runtime.scalars import Seed, as_flag, as_integer
-from phasefast._separation.misi import INIT, LOOKAHEAD, ONLINE_N_ITER, values_held
-from phasefast._separation.problem import Magnitudes
+from phasefast._runtime.arrays import Array
+from phasefast._runtime.limits import MAX_FRAMES_HELD, MAX_LOOKAHEAD, MAX_SOURCES
+from phasefast._runtime.scalars import as_choice, as_flag, as_integer
+from phasefast._separation.misi import INIT, LOOKAHEAD, ONLINE_N_ITER, OnlineSettings
+from phasefast._separation.problem import Magnitudes, Sources
+from phasefast._separation.registry import FRAME_METHODS
 from phasefast._transform.framing import Framing, FramingOptions
-from phasefast.stream._base import (
-    Stream,
-    accepted,
-    end_signal,
-    process_into,
-    stream_framing,
-    values_in_output,
-)
-from phasefast.stream._methods import method_maker
-
-if TYPE_CHECKING:
-    from phasefast._core._baseline import SeparatorEngine, SynthesisEngine
+from phasefast.stream._base import Schedule, Synthesis, method_engine, stream_framing
+from phasefast.stream._filter import Filter, filter_framing
+from phasefast.stream._ports import Estimates, Frames, Port, Ports, Samples, channel_axes
 
 #: From the mixture's new frames, `(..., bins, frames)`, to `(sources, ..., bins, frames)`.
 type Estimator = Callable[[Array], Magnitudes]
 
 
-class OnlineMISI(Stream["SynthesisEngine"]):
+class OnlineMISI(Synthesis):
     """`phasefast.online_misi` for frames and magnitudes that arrive a few at a time.
 
     `Separator` is easier if you start from samples.
@@ -63,41 +54,23 @@ class OnlineMISI(Stream["SynthesisEngine"]):
         dtype: DTypeLike | None = None,
         **framing: Unpack[FramingOptions],
     ) -> None:
-        sources, residual = _as_sources(n_sources, residual)
-        make_method = method_maker("misi", lookahead, n_iter=n_iter, init=init, classic=classic)
-        frames = stream_framing(framing, invertible=True)
-        self._sources, self._framing = sources, frames
-
-        def make_engine(dtype: DType, channels: int, limit: float) -> SynthesisEngine:
-            module, plan = kernels[dtype], frames.plan(dtype)
-            return module.SynthesisStream(
-                plan, channels, limit, sources, residual, make_method(module)
-            )
-
-        held = (sources + residual) * _values_in_source(frames, int(lookahead), 0)
-        super().__init__(channels, dtype, 16 * frames.growth * (sources + 1), held, make_engine)
+        sources = _as_sources(n_sources, residual)
+        settings = sources, OnlineSettings.of(lookahead, n_iter, init, classic)
+        self._framing = frames = stream_framing(framing, invertible=True)
+        output, given = _source_ports("magnitudes", sources, channels, frames)
+        mixture = Frames("mixture_frames", given.axes[1:], given.growth, bins=frames.bins)
+        engine = method_engine("online_misi", frames, settings)
+        super().__init__(Ports(mixture, output, given), dtype, engine)
 
     def process(self, mixture_frames: ArrayLike, magnitudes: Magnitudes) -> Array:
         """The samples that these frames complete: `(sources, ..., samples)`, perhaps none.
 
         `mixture_frames` is `(..., bins, frames)`, and `magnitudes` `(sources, ..., bins, frames)`.
         """
-        samples = self._engine.process(mixture_frames, magnitudes)
-        if samples is None:
-            shape = (*self._leading, self._framing.bins)
-            frames = self._as_frames("mixture_frames", mixture_frames, shape)
-            given = self._as_frames(
-                "magnitudes", magnitudes, (self._sources, *shape), frames.shape[-1], magnitudes=True
-            )
-            return accepted(self._engine.process(frames, given))
-        return samples
-
-    def flush(self, length: int | None = None) -> Array:
-        """End the signal, whose whole `length` is as for `istft`: return the rest, and reset."""
-        return end_signal(self._engine, self._framing, length)
+        return self._engine_for(mixture_frames).process(mixture_frames, magnitudes, None)
 
 
-class Separator(Stream["SeparatorEngine"]):
+class Separator(Filter):
     """Separates audio as it arrives, behind your own estimator of the sources' magnitudes.
 
     Each block gives as many samples of each source, `latency` samples late. They sum to the input.
@@ -118,8 +91,8 @@ class Separator(Stream["SeparatorEngine"]):
     estimator_delay : the frames by which the estimator's answers lag; each adds a hop
     channels : None for blocks of shape `(samples,)`, or the size of `(channels, samples)`
     dtype : float32 or float64; by default that of each signal's first block
-    n_iter, init, classic, kappa, rng : as for the method's offline function, with its defaults
-    **framing : as for `stft`, but always centred and padded with zeros
+    **options : the method's `n_iter`, `init`, `classic`, `kappa` or `rng`, as for its offline
+        function; and the framing, as for `stft`, but always centred and padded with zeros
 
     Examples
     --------
@@ -142,87 +115,57 @@ class Separator(Stream["SeparatorEngine"]):
         estimator_delay: int = 0,
         channels: int | None = None,
         dtype: DTypeLike | None = None,
-        n_iter: int | None = None,
-        init: str | None = None,
-        classic: bool | None = None,
-        kappa: float | None = None,
-        rng: Seed = None,
-        **framing: Unpack[FramingOptions],
+        **options: Any,
     ) -> None:
         if not callable(estimator):
             raise TypeError(f"estimator must be a function of the frames, but is {estimator!r}")
-        sources, residual = _as_sources(n_sources, residual, must_sum=method is not None)
-        make_method = method_maker(
-            method, lookahead, n_iter=n_iter, init=init, classic=classic, kappa=kappa, rng=rng
+        self._function = estimator
+        sources = _as_sources(n_sources, residual, must_sum=method is not None)
+        kernel, settings, framing = _as_method(method, lookahead, options)
+        schedule = Schedule(
+            as_integer("frames_per_call", frames_per_call, 1, MAX_FRAMES_HELD),
+            as_integer("estimator_delay", estimator_delay, 0, MAX_FRAMES_HELD),
         )
-        per_call = as_integer("frames_per_call", frames_per_call, 1, MAX_FRAMES_HELD)
-        delay = as_integer("estimator_delay", estimator_delay, 0, MAX_FRAMES_HELD)
-        frames = stream_framing(framing, invertible=True)
-        if not frames.center or frames.pad_mode != "constant":
-            raise ValueError(
-                "a Separator always frames as center=True and pad_mode='constant', but got "
-                f"center={frames.center} and pad_mode={frames.pad_mode!r}; leave those out"
-            )
-        self._estimator = estimator
-        self._sources, self._outputs = sources, sources + residual
-        self._bins, self._frames_per_call = frames.bins, per_call
-
-        def make_engine(dtype: DType, channels: int, limit: float) -> SeparatorEngine:
-            module, plan = kernels[dtype], frames.plan(dtype)
-            return module.SeparatorStream(
-                plan, channels, limit, sources, residual, make_method(module), per_call, delay
-            )
-
-        ahead = int(lookahead) if method == "misi" else 0
-        held = self._outputs * _values_in_source(frames, ahead, per_call + delay)
-        super().__init__(channels, dtype, 16 * frames.growth * (sources + 1), held, make_engine)
-
-    @property
-    def latency(self) -> int:
-        """The samples by which the output is late."""
-        return self._engine.latency()
+        frames = filter_framing("a Separator", framing)
+        output, given = _source_ports("the estimator's result", sources, channels, frames)
+        ports = Ports(Samples("block", given.axes[1:], given.growth), output, given)
+        super().__init__(ports, dtype, method_engine(kernel, frames, (sources, settings), schedule))
 
     def process(self, block: ArrayLike, out: Array | None = None) -> Array:
         """`(sources, *block.shape)`, in `out` if that is given. Blocks may have any length."""
-        sources = self._engine.process(block, out, self._estimator, self._as_estimates)
-        if sources is None:
-            samples = self._as_block(block)
-            return process_into(
-                lambda out: self._engine.process(samples, out, self._estimator, self._as_estimates),
-                (self._outputs, *samples.shape),
-                samples,
-                out,
-            )
-        return sources
-
-    def flush(self) -> Array:
-        """End the signal: return the last `latency` samples of each source, and reset."""
-        sources = self._engine.flush(self._estimator, self._as_estimates)
-        self._reset_estimator()
-        return sources
-
-    def reset(self) -> None:
-        """Forget the signal, and have the estimator forget it too."""
-        super().reset()
-        self._reset_estimator()
-
-    def _reset_estimator(self) -> None:
-        if callable(reset := getattr(self._estimator, "reset", None)):
-            reset()
-
-    def _as_estimates(self, answer: Any, earlier_were_complex: bool | None) -> Array:
-        name, shape = "the estimator's result", (self._sources, *self._leading, self._bins)
-        estimates = self._as_frames(name, answer, shape, self._frames_per_call, magnitudes=True)
-        if earlier_were_complex not in (None, estimates.dtype.kind == "c"):
-            raise TypeError(f"{name} must be real every time or complex every time, but changed")
-        return estimates
+        return self._engine_for(block).process(block, self._function, out)
 
 
-def _values_in_source(framing: Framing, lookahead: int, frames_late: int) -> int:
-    return values_held(framing, lookahead) + values_in_output(framing, lookahead + frames_late)
+def _as_method(
+    name: str | None, lookahead: int, options: dict[str, Any]
+) -> tuple[str, tuple[Any, ...], Any]:
+    """Its kernel, its settings, and the other options. An option that is None has its default."""
+    method = FRAME_METHODS[as_choice("method", name, FRAME_METHODS)]
+    lookahead = as_integer("lookahead", lookahead, 0, MAX_LOOKAHEAD)
+    own, others = {"lookahead": lookahead} if "lookahead" in method.options else {}, {}
+    for option, value in options.items():
+        owners = [repr(other) for other, its in FRAME_METHODS.items() if option in its.options]
+        if not owners:
+            others[option] = value
+        elif value is not None:
+            if repr(name) not in owners:
+                raise ValueError(
+                    f"{option} is an option of {' and '.join(owners)}, but method is {name!r}; "
+                    "leave it out"
+                )
+            own[option] = value
+    return method.kernel, method.settings(**own), others
 
 
-def _as_sources(n_sources: int, residual: bool, *, must_sum: bool = True) -> tuple[int, bool]:
+def _source_ports(
+    name: str, sources: Sources, channels: int | None, framing: Framing
+) -> tuple[Port, Estimates]:
+    axes, growth = channel_axes(channels), 16 * framing.growth * (sources.n_sources + 1)
+    given = Estimates(name, (sources.n_sources, *axes), growth, bins=framing.bins)
+    return Port("out", (sources.n_sources + sources.residual, *axes)), given
+
+
+def _as_sources(n_sources: int, residual: bool, *, must_sum: bool = True) -> Sources:
     n_sources = as_integer("n_sources", n_sources, 1, MAX_SOURCES)
     residual = as_flag("residual", residual)
     if n_sources == 1 and must_sum and not residual:
@@ -230,4 +173,4 @@ def _as_sources(n_sources: int, residual: bool, *, must_sum: bool = True) -> tup
             "n_sources is 1, which would be the mixture itself; pass residual=True to get that "
             "source and, as a second one, all that it leaves"
         )
-    return n_sources, residual
+    return Sources(n_sources, residual)

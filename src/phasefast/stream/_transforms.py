@@ -1,20 +1,18 @@
 """The STFT and its inverse, block by block."""
 
-from typing import TYPE_CHECKING, Unpack
+from typing import Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from phasefast._core import kernels
-from phasefast._runtime.arrays import Array, DType
+from phasefast._runtime.arrays import Array
 from phasefast._transform.framing import FramingOptions
-from phasefast.stream._base import Stream, accepted, end_signal, stream_framing, values_in_output
-
-if TYPE_CHECKING:
-    from phasefast._core._baseline import StftEngine, SynthesisEngine
+from phasefast.stream._base import Stream, Synthesis, method_engine, stream_framing
+from phasefast.stream._ports import Frames, Port, Ports, Samples, channel_axes
 
 
-class STFT(Stream["StftEngine"]):
+class STFT(Stream):
     """`phasefast.stft` for a signal that arrives in blocks.
 
     Parameters
@@ -37,27 +35,22 @@ class STFT(Stream["StftEngine"]):
         dtype: DTypeLike | None = np.float32,
         **framing: Unpack[FramingOptions],
     ) -> None:
-        frames = stream_framing(framing, invertible=False)
-
-        def make_engine(dtype: DType, channels: int, limit: float) -> StftEngine:
-            return kernels[dtype].StftStream(frames.plan(dtype), channels, limit)
-
-        super().__init__(channels, dtype, frames.growth, 2 * frames.n_fft, make_engine)
+        frames, axes = stream_framing(framing, invertible=False), channel_axes(channels)
+        ports = Ports(Samples("block", axes, frames.growth), Port("frames", axes))
+        super().__init__(
+            ports, dtype, lambda dtype, *rest: kernels[dtype].stft_stream(frames.plan(dtype), *rest)
+        )
 
     def process(self, block: ArrayLike) -> Array:
         """The frames that a block of any length completes: `(..., bins, frames)`, perhaps none."""
-        frames = self._engine.process(block)
-        if frames is None:
-            block = self._as_block(block)
-            return accepted(self._engine.process(block))
-        return frames
+        return self._engine_for(block).process(block, None, None)
 
     def flush(self) -> Array:
         """End the signal: return the frames that reach past its end, and reset."""
-        return self._engine.flush()
+        return self._engine.flush(None, None)
 
 
-class ISTFT(Stream["SynthesisEngine"]):
+class ISTFT(Synthesis):
     """`phasefast.istft` for frames that arrive a few at a time.
 
     Parameters
@@ -81,24 +74,11 @@ class ISTFT(Stream["SynthesisEngine"]):
         dtype: DTypeLike | None = np.float32,
         **framing: Unpack[FramingOptions],
     ) -> None:
-        frames = stream_framing(framing, invertible=True)
-        self._framing = frames
-
-        def make_engine(dtype: DType, channels: int, limit: float) -> SynthesisEngine:
-            return kernels[dtype].SynthesisStream(
-                frames.plan(dtype), channels, limit, 0, False, None
-            )
-
-        super().__init__(channels, dtype, 2 * frames.growth, values_in_output(frames), make_engine)
+        self._framing = frames = stream_framing(framing, invertible=True)
+        axes = channel_axes(channels)
+        taken = Frames("frames", axes, 2 * frames.growth, bins=frames.bins)
+        super().__init__(Ports(taken, Port("out", axes)), dtype, method_engine("pass_on", frames))
 
     def process(self, frames: ArrayLike) -> Array:
         """The samples that any number of frames complete: `(..., samples)`, perhaps none."""
-        samples = self._engine.process(frames, None)
-        if samples is None:
-            frames = self._as_frames("frames", frames, (*self._leading, self._framing.bins))
-            return accepted(self._engine.process(frames, None))
-        return samples
-
-    def flush(self, length: int | None = None) -> Array:
-        """End the signal, whose whole `length` is as for `istft`: return the rest, and reset."""
-        return end_signal(self._engine, self._framing, length)
+        return self._engine_for(frames).process(frames, None, None)

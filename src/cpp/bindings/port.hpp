@@ -1,0 +1,157 @@
+// One of a stream's arrays. One that is already as the stream takes it is recognised here, without
+// a word of Python and without the C++ heap.
+#pragma once
+
+#include <optional>
+
+#include "bindings/guards.hpp"
+#include "frames/method.hpp"
+#include "stream/block.hpp"
+#include "transform/arrays.hpp"
+
+namespace phasefast {
+
+/// A block, and the array that keeps it alive.
+template <class T>
+struct Held {
+  py::object array;
+  Block<T> block;
+};
+
+/// The twin of a `Port` in stream/_ports.py, which gives the axes before time, or before bins and
+/// frames, and which converts or refuses any other array.
+template <class T>
+class Port {
+  using C = std::complex<T>;
+  static constexpr Index width = sizeof(T);
+
+ public:
+  Port(py::object twin, Layout layout) : twin(std::move(twin)), layout_(layout) {
+    if (layout.rows == 0) return;
+    axes_ = this->twin.attr("axes").template cast<std::vector<Index>>();
+    limit_ = std::numeric_limits<T>::max() / this->twin.attr("growth").template cast<T>();
+    Index rows = 1;
+    for (const Index size : axes_) rows *= as_count(size, 1) * (axes_.size() <= 2);
+    require(rows == layout.rows, "axes that hold the stream's rows");
+  }
+
+  const py::object twin;
+
+  bool is_used() const noexcept { return layout_.rows > 0; }
+  bool has_samples() const noexcept { return layout_.size == 0; }
+
+  /// The caller's input, of any length unless one is given. If it must be real or must be complex,
+  /// `is_complex` says which.
+  Held<const T> take(py::handle value, std::optional<Index> length = {},
+                     std::optional<bool> is_complex = {}) const {
+    const auto accept = [&](py::handle array) {
+      auto block = match(array);
+      const bool good = block && length.value_or(block->length) == block->length &&
+                        is_complex.value_or(block->is_complex) == block->is_complex &&
+                        within(*block, limit_);
+      return good ? block : std::nullopt;
+    };
+    if (const auto block = accept(value))
+      return {py::reinterpret_borrow<py::object>(value), *block};
+    const py::object converted =
+        twin.attr("convert")(value, py::dtype::of<T>(), length, is_complex);
+    const auto block = accept(converted);
+    require(block.has_value(), "an array that fits the stream");
+    return {converted, *block};
+  }
+
+  /// A view of an array of this port's type and axes, whose frames are contiguous.
+  std::optional<Block<T>> match(py::handle value) const {
+    const bool is_complex = layout_.may_be_complex && holds<C>(value);
+    if (!is_complex && !(layout_.may_be_real && holds<T>(value))) return {};
+    const auto array = py::reinterpret_borrow<py::array>(value);
+    const Index leading = std::ssize(axes_), last = leading + !has_samples();
+    if (array.ndim() != last + 1 || !std::ranges::equal(axes_, std::span(array.shape(), leading))) {
+      return {};
+    }
+    auto offsets = reinterpret_cast<Index>(array.data());
+    for (Index axis = 0; axis <= last; ++axis) offsets |= array.strides(axis);
+    if (offsets % width != 0) return {};
+    if (!has_samples()) {
+      const bool scattered = array.strides(leading) != array.itemsize() && layout_.size > 1;
+      if (array.shape(leading) != layout_.size || (scattered && array.size() > 0)) return {};
+    }
+    return Block<T>{.data = static_cast<T*>(const_cast<void*>(array.data())),
+                    .length = array.shape(last),
+                    .stride = array.strides(last) / width,
+                    .channels = leading > 0 ? axes_.back() : 1,
+                    .channel_stride = leading > 0 ? array.strides(leading - 1) / width : 0,
+                    .source_stride = leading > 1 ? array.strides(0) / width : 0,
+                    .is_complex = is_complex};
+  }
+
+  /// A new array. pybind11's constructors would use the C++ heap.
+  Held<T> make(Index length) const { return make(length, !layout_.may_be_real); }
+  Held<T> make(Index length, bool is_complex) const {
+    Py_intptr_t shape[4], strides[4], step = is_complex ? 2 * width : width;
+    int ndim = int(axes_.size());
+    const auto lay_out = [&](int axis, Index size) {
+      shape[axis] = size;
+      strides[axis] = std::exchange(step, allocation_size(step, std::max<Index>(size, 1)));
+    };
+    if (!has_samples()) lay_out(ndim++, layout_.size);
+    lay_out(ndim++, length);
+    for (int axis = int(axes_.size()) - 1; axis >= 0; --axis) lay_out(axis, axes_[axis]);
+    const auto& numpy = py::detail::npy_api::get();
+    py::dtype dtype = is_complex ? py::dtype::of<C>() : py::dtype::of<T>();
+    const auto array = py::reinterpret_steal<py::object>(numpy.PyArray_NewFromDescr_(
+        numpy.PyArray_Type_, dtype.release().ptr(), ndim, shape, strides, nullptr, 0, nullptr));
+    if (!array) throw py::error_already_set();
+    return {array, *match(array)};
+  }
+
+  void copy(Block<const T> from, Block<T> to) const noexcept {
+    for (Index row = 0; row < layout_.rows; ++row) {
+      for (Index t = 0; t < from.length; ++t) {
+        std::copy_n(from.at(row, t), layout_.size * (1 + from.is_complex), to.at(row, t));
+      }
+    }
+  }
+
+  /// Whether a block that was taken would be too large for a float32 stream.
+  bool too_loud_for_float32(Block<const T> block) const noexcept {
+    constexpr T share = std::numeric_limits<float>::max() / std::numeric_limits<T>::max();
+    return share < 1 && !within(block, share * limit_);
+  }
+
+ private:
+  /// A masked array is left to Python, which looks at its mask.
+  template <class Element>
+  static bool holds(py::handle object) {
+    if (!py::isinstance<py::array_t<Element>>(object)) return false;
+    return Py_IS_TYPE(object.ptr(), py::detail::npy_api::get().PyArray_Type_) ||
+           !py::hasattr(object, "mask");
+  }
+
+  bool within(Block<const T> block, T limit) const noexcept {
+    const T low = has_samples() || block.is_complex ? -limit : T{0};
+    const auto run = [&](const T* first, Index count) {
+      return all_within(std::span(first, count), low, limit);
+    };
+    const Index size = std::max<Index>(layout_.size, 1) * (1 + block.is_complex);
+    if (axes_.size() == 1 && block.channel_stride == size && block.stride == layout_.rows * size) {
+      return run(block.data, block.length * block.stride);  // interleaved, as a sound card's is
+    }
+    bool good = true;
+    for (Index row = 0; row < layout_.rows; ++row) {
+      const T* first = block.at(row);
+      if (block.stride == size) good &= run(first, block.length * size);
+      for (Index i = 0; block.stride != size && i < block.length; ++i) {
+        const T* step = first + i * block.stride;
+        good &= has_samples() ? std::abs(*step) <= limit : run(step, size);
+      }
+    }
+    return good;
+  }
+
+  Layout layout_;
+  std::vector<Index> axes_;
+  T limit_ = 0;
+};
+
+}  // namespace phasefast
