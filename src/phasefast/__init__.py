@@ -4,6 +4,14 @@ import importlib
 from types import ModuleType
 from typing import TYPE_CHECKING
 
+# Importing a separator registers it, so these come first, in the order that lists of them have.
+# isort: off
+from phasefast._separation.wiener import anisotropic_wiener, consistent_wiener, wiener
+from phasefast._separation.misi import misi, online_misi
+from phasefast._separation.beta_misi import beta_misi
+from phasefast._separation.pu_iter import pu_iter
+
+# isort: on
 from phasefast._denoise import denoise
 from phasefast._patch import patch_librosa
 from phasefast._phase.clicks import find_clicks
@@ -19,10 +27,6 @@ from phasefast._phase.sinusoidal import (
 from phasefast._refining.refine import refine
 from phasefast._runtime.config import __version__, show_config
 from phasefast._runtime.threads import get_num_threads, set_num_threads
-from phasefast._separation.beta_misi import beta_misi
-from phasefast._separation.misi import misi, online_misi
-from phasefast._separation.pu_iter import pu_iter
-from phasefast._separation.wiener import anisotropic_wiener, consistent_wiener, wiener
 from phasefast._transform.augmentation import RandomRotation
 from phasefast._transform.headroom import min_peak_angle
 from phasefast._transform.rotation import hilbert, rotate

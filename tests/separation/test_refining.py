@@ -11,7 +11,7 @@ from scipy.signal import resample_poly
 from support import noise, relative_error, voices
 
 import phasefast as pf
-from phasefast._refining.refine import methods
+from phasefast._refining.refine import METHODS
 from phasefast._runtime import segments
 
 RATE = 16000
@@ -144,7 +144,7 @@ def test_a_doubled_track_and_a_stem_that_is_nearly_all_are_not_surplus():
         np.testing.assert_array_equal(pf.refine(mixture, stems, RATE).stems[:-1], stems)
 
 
-@pytest.mark.parametrize("method", methods())
+@pytest.mark.parametrize("method", METHODS)
 def test_every_method_sums_to_the_mixture_across_segments(monkeypatch, method):
     monkeypatch.setattr(segments, "SEGMENT", 1)
     seen = []

@@ -15,7 +15,7 @@ from phasefast._cli.results import Result
 from phasefast._cli.terminal import progress, report, warn
 from phasefast._refining.alignment import window
 from phasefast._refining.levels import error_db
-from phasefast._refining.refine import CODEC_SECONDS, Refined, methods
+from phasefast._refining.refine import CODEC_SECONDS, METHODS, Refined
 from phasefast._refining.surplus import SurplusStemError
 from phasefast._runtime.arrays import Array
 from phasefast._runtime.units import decibels
@@ -30,7 +30,7 @@ _CODEC_NOISE_DB = -20
 @options.folder
 @click.option(
     "--method",
-    type=options.hyphenated(methods()),
+    type=options.hyphenated(METHODS),
     default="auto",
     help="auto, the default, chooses by the cause of the error. The others can harm good stems.",
 )

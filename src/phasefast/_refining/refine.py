@@ -22,6 +22,7 @@ from phasefast._runtime.units import window_length
 from phasefast._separation.registry import SEPARATORS, summing_separator
 from phasefast._transform.stft import stft
 
+METHODS = ("auto", "share", *SEPARATORS)
 #: Codecs pad or trim by less than this. A stem that is shorter by more ends in silence.
 CODEC_SECONDS = 0.2
 #: After these, the stems are better left as they are than made to sum to the mixture.
@@ -40,10 +41,6 @@ class Refined:
 
     def __iter__(self) -> Iterator[Any]:
         return iter((self.stems, self.cause))
-
-
-def methods() -> tuple[str, ...]:
-    return ("auto", "share", *SEPARATORS)
 
 
 def refine(
@@ -91,7 +88,7 @@ def refine(
     ('delay', True)
     """
     rate = as_number("sample_rate", sample_rate, 1, 1e9)
-    method = as_choice("method", method, methods())
+    method = as_choice("method", method, METHODS)
     residual = None if residual is None else as_flag("residual", residual)
     n_fft = window_length(0.08, rate) if n_fft is None else n_fft
     n_fft = as_integer("n_fft", n_fft, 4, MAX_N_FFT)
