@@ -174,6 +174,7 @@ STREAMS = {
     "stream.OnlineMISI": of_magnitudes(
         lambda X, V, **options: through(pf.stream.OnlineMISI, 1, n_fft=N_FFT, **options)(X, *V)
     ),
+    "stream.Reconstructor": Call(magnitude, through(pf.stream.Reconstructor, n_fft=N_FFT)),
     "stream.Separator": Call(first, through(pf.stream.Separator, by_band, 2, n_fft=N_FFT)),
     "stream.Rotator": Call(first, through(pf.stream.Rotator, 1, 16000, low_hz=300)),
     "stream.Denoiser": Call(first, through(pf.stream.Denoiser, 1000)),

@@ -6,6 +6,7 @@ from functools import wraps
 import numpy as np
 
 from phasefast import _core
+from phasefast._phase.divergence import Descent
 from phasefast.stream._ports import Port, Ports
 
 PADDINGS = ["none", "constant", "edge", "linear_ramp", "reflect", "symmetric"]
@@ -145,7 +146,7 @@ def rotation(draw):
 def phase(draw):
     f = Framed(draw)
     V = f.magnitudes()
-    match draw.randrange(7):
+    match draw.randrange(8):
         case 0:
             f.run("sinusoidal_frequencies", f.plan, draw.relaid(V), f.magnitudes())
         case 1:
@@ -155,14 +156,30 @@ def phase(draw):
         case 3:
             f.run("detect_onsets", draw.relaid(V), f.marks())
         case 4:
-            f.run("pghi", f.plan, V, f.magnitudes())
+            f.run("pghi", f.plan, V, f.magnitudes(), draw.uniform(1, 2))
+        case 7:
+            count = draw.size(1, 40)
+            bank = draw.call(f.kernels.Filterbank, draw.values((count, f.bins), draw.real))
+            bands = (
+                bank,
+                draw.choice([1.0, 2.0, 1.5]),
+                draw.frames((f.rows, count, f.count), draw.real),
+            )
+            f.run("spread_bands", *bands, f.magnitudes())
+            problem = f.plan, V, f.magnitudes(), f.signals(), draw.iterations()
+            f.run("fit_bands", *problem, *bands, Descent(*descent(draw)), draw.callback())
         case method:
             start = f.magnitudes() if draw.chance() else None
             problem = f.plan, V, start, f.signals(), draw.iterations()
             if method == 5:
-                f.run("descend", *problem, *descent(draw), draw.callback())
+                f.run("descend", *problem, Descent(*descent(draw)), draw.callback())
             else:
-                f.run("admm", *problem, draw.randrange(3), draw.random(), draw.callback())
+                f.run(
+                    "admm",
+                    *problem,
+                    named(beta=draw.randrange(3), rho=draw.random()),
+                    draw.callback(),
+                )
 
 
 def repair(draw):
@@ -261,6 +278,25 @@ class Unchecked(Port):
         return value
 
 
+def live_inversion(draw):
+    f, channels = Framed(draw), draw.size(1, 2)
+    weights = draw.choice([None, draw.values((draw.size(1, 40), f.bins), draw.real)])
+    counts = named(lookahead=draw.size(0, 5), n_iter=draw.iterations())
+    bands = named(filterbank=weights, power=draw.choice([1.0, 2.0, 1.5]), sharpness=1.2)
+    settings = counts, bands, named(step=draw.uniform(0, 2), momentum=draw.random())
+    method = draw.call(f.kernels.Method, "reconstructor", f.plan, channels, settings)
+    feed = named(frames_per_call=1, estimator_delay=0), named(takes_samples=False)
+    stream = f.kernels.method_stream(
+        method, channels, feed, Ports(*[Unchecked("", (channels,))] * 2)
+    )
+    size = f.bins if weights is None else len(weights)
+    for _ in range(draw.randint(1, 3)):
+        frames = draw.frames((channels, size, draw.size(0, 12)), draw.real)
+        draw.attempt(stream.process, frames, None, None)
+        if draw.chance(0.4):
+            draw.attempt(stream.flush, None, None)
+
+
 def streams(draw):
     kind = draw.choice(["stft", "rotator", "tracker", "denoiser", "effect", "separator"])
     takes_frames = kind == "tracker" or (kind in ("effect", "separator") and draw.chance())
@@ -329,3 +365,4 @@ def streams(draw):
 
 
 CASES = [transforms, spectrograms, rotation, phase, repair, separation, denoising, nmf, streams]
+CASES += [live_inversion]

@@ -94,6 +94,28 @@ def spectrograms(draw):
     f.run(pf.spectrogram, f.signals(), filterbank=draw.choice([None, weights]), **features(draw))
 
 
+def inversion(draw):
+    f, power = Framed(draw, draw.choice([(), (2,)])), draw.choice([1, 2, 1.5])
+    weights = np.abs(draw.values((draw.size(1, 20), f.bins), "f8")) * draw.mask(1, f.bins)
+    weights[0, 0] = 1
+    bands = {"filterbank": weights / weights.max(), "power": power}
+    M = draw.relaid(draw.frames((*f.leading, len(weights), f.count), draw.real))
+    match draw.randrange(3):
+        case 0:
+            mel = {"n_mels": len(weights), "htk": draw.chance(), "power": power}
+            f.run(pf.mel_to_audio, M, **draw.choice([bands, mel]), **iterative(draw))
+        case 1:
+            phase = draw.choice([f.magnitudes, f.spectra])()
+            f.run(pf.reconstruct, f.magnitudes(), phase=phase, **iterative(draw))
+        case 2:
+            given, options = draw.choice([(M, bands), (f.magnitudes(), {})])
+            options |= {"lookahead": draw.size(0, 5), "n_iter": draw.iterations(), **f.options}
+            channels = f.leading[0] if f.leading else None
+            stream = draw.call(pf.stream.Reconstructor, channels=channels, dtype=None, **options)
+            finite(draw.call(stream.process, given))
+            finite(draw.call(stream.flush))
+
+
 def transforms(draw):
     f = Framed(draw)
     x = f.signals()
@@ -294,3 +316,4 @@ def streams(draw):
 
 
 CASES = [transforms, spectrograms, phase, separation, nmf, metrics, streams]
+CASES += [inversion]

@@ -26,6 +26,11 @@ def stream_istft(S, length=None, **framing):
     return run(stream, [50], S, length=length)
 
 
+def stream_reconstructor(S, length=None, **framing):
+    stream = pf.stream.Reconstructor(channels=channels_of(S, 2), dtype=None, **framing)
+    return run(stream, [50], np.abs(S), length=length)
+
+
 def stream_misi(S, length=None, **framing):
     stream = pf.stream.OnlineMISI(2, channels=channels_of(S, 2), **framing)
     return run(stream, [50], S, by_band(S), length=length)[0]
@@ -50,6 +55,7 @@ INVERSES = {
     },
     "stream.ISTFT": stream_istft,
     "stream.OnlineMISI": stream_misi,
+    "stream.Reconstructor": stream_reconstructor,
     "torch.UnfoldedADMM": unfolded,
 }
 

@@ -5,6 +5,7 @@ It needs only numpy and scipy, and is short enough for an emulator.
 
 import numpy as np
 import pytest
+from blocks import run
 from support import ITERATIVE, TRANSFORM, noise, relative_error
 
 import phasefast as pf
@@ -29,6 +30,10 @@ METHODS = {
     "sinusoidal_phase": lambda m, x, S, V, **framing: np.exp(1j * m.sinusoidal_phase(V, **framing)),
     "griffinlim": lambda m, x, S, V, **framing: m.griffinlim(V, n_iter=2, rng=0, **framing),
     "reconstruct": lambda m, x, S, V, **framing: m.reconstruct(V, n_iter=2, **framing),
+    "mel_to_audio": lambda m, x, S, V, **framing: m.mel_to_audio(V[0, :16], n_iter=2, **framing),
+    "Reconstructor": lambda m, x, S, V, **framing: run(
+        getattr(m, "stream", m).Reconstructor(n_iter=2, dtype=None, **framing), [4], V[0, :, :6]
+    ),
     "NoiseTracker": lambda m, x, S, V, **framing: getattr(m, "stream", m).NoiseTracker()(S),
     "denoise": lambda m, x, S, V, **framing: m.denoise(x, 2 * framing["n_fft"]),
     "declick": lambda m, x, S, V, **framing: m.declick(x, np.arange(len(x)) % 90 < 4, **framing),

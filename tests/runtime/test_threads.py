@@ -91,6 +91,7 @@ def test_the_number_can_be_set():
     [
         lambda x, V: pf.griffinlim(V, n_iter=10**9),
         lambda x, V: pf.reconstruct(V, method="admm", n_iter=10**9),
+        lambda x, V: pf.mel_to_audio(V[..., :20, :], n_fft=256, n_iter=10**9),
         lambda x, V: pf.beta_misi(x, V, n_iter=10**9),
         lambda x, V: pf.misi(x, V, n_iter=10**9),
         lambda x, V: pf.online_misi(x, V, n_iter=10**9),

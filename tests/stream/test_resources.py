@@ -18,6 +18,9 @@ SETUP = """
     denoisers = [pf.stream.Denoiser(16000, look_ahead=a, channels=2) for a in (False, True)]
     stft, istft = pf.stream.STFT(**framing), pf.stream.ISTFT(**framing)
     misi = pf.stream.OnlineMISI(2, **framing)
+    bank, bands = np.ones((9, N_FFT // 2 + 1)), V[0, :, :9].mT.copy().mT
+    inverses = [pf.stream.Reconstructor(filterbank=b, **framing) for b in (None, bank)]
+    magnitudes = V[0].mT.copy().mT
 """
 
 
@@ -38,6 +41,8 @@ def test_the_audio_path_allocates_only_the_arrays_that_it_hands_over(
         lambda: istft.process(X),
         lambda: misi.process(X, V),
         lambda: tracker(X),
+        lambda: inverses[0].process(magnitudes),
+        lambda: inverses[1].process(bands),
         *(lambda s=s: s.process(x, out=sources) for s in (separator, *others)),
     ]
     for call in calls:
@@ -54,7 +59,7 @@ def test_the_audio_path_allocates_only_the_arrays_that_it_hands_over(
         PHASEFAST_ISA=isa,
     )
     # A separator has eight frames for the estimator, and one array of its answers.
-    assert printed.splitlines() == [*["0.0 0"] * 3, *["1.0 0"] * 4, *["9.0 0"] * 4, "True"]
+    assert printed.splitlines() == [*["0.0 0"] * 3, *["1.0 0"] * 6, *["9.0 0"] * 4, "True"]
 
 
 def test_an_hour_leaves_memory_flat_and_the_output_the_same():

@@ -26,7 +26,7 @@ Inversion<T> as_inversion(const Framing<T>& framing, const py::array& magnitude,
 template <class T>
 Bands<T> as_bands(const Filterbank<T>& filterbank, T power, const py::array& values, Index bins) {
   require(filterbank.bins == bins, "a weight for each bin");
-  require(power > 0 && power <= 4, "a power within its limits");
+  require(power >= 1 && power <= 4, "a power within its limits");
   return {filterbank, power, as_spectrograms<const T>(values, filterbank.bands)};
 }
 
@@ -43,11 +43,11 @@ void bind_bands(py::module_& module) {
   module.def("fit_bands", [](const Framing<T>& framing, const py::array& magnitude,
                              const py::array& phase, const py::array& out, Index n_iter,
                              const Filterbank<T>& filterbank, T power, const py::array& values,
-                             const py::tuple& settings, const py::object& callback, int threads) {
+                             const Settings& settings, const py::object& callback, int threads) {
     const auto problem = as_inversion(framing, magnitude, phase, out);
     const auto bands = as_bands(filterbank, power, values, framing.bins);
     require_same_shape(bands.values, problem.magnitudes);
-    const Descent descent{{}, settings[3].cast<double>(), settings[4].cast<double>()};
+    const Descent descent = Descent::of(settings);
     const Progress progress = as_progress(callback);
     run_job(threads, [&](Job& job) { fit_bands(job, problem, bands, n_iter, descent, progress); });
   });
@@ -141,20 +141,22 @@ void bind_phase(py::module_& module) {
     run_job(threads, [&](Job& job) { pghi(job, framing, magnitudes, phases, sharpness); });
   });
 
-  module.def("descend", [](const Framing<T>& framing, const py::array& magnitude,
-                           const std::optional<py::array>& phase, const py::array& out,
-                           Index n_iter, double beta, double power, bool left, double step,
-                           double momentum, const py::object& callback, int threads) {
-    const auto problem = as_inversion(framing, magnitude, phase, out);
-    const Descent descent{{beta, power, left}, step, momentum};
-    const Progress progress = as_progress(callback);
-    run_job(threads, [&](Job& job) { descend(job, problem, n_iter, descent, progress); });
-  });
+  module.def(
+      "descend", [](const Framing<T>& framing, const py::array& magnitude,
+                    const std::optional<py::array>& phase, const py::array& out, Index n_iter,
+                    const Settings& settings, const py::object& callback, int threads) {
+        const auto problem = as_inversion(framing, magnitude, phase, out);
+        const Descent descent = Descent::of(settings);
+        const Progress progress = as_progress(callback);
+        run_job(threads, [&](Job& job) { descend(job, problem, n_iter, descent, progress); });
+      });
 
   module.def("admm", [](const Framing<T>& framing, const py::array& magnitude,
                         const std::optional<py::array>& phase, const py::array& out, Index n_iter,
-                        int beta, T rho, const py::object& callback, int threads) {
+                        const Settings& settings, const py::object& callback, int threads) {
     const auto problem = as_inversion(framing, magnitude, phase, out);
+    const int beta = int(settings.integer("beta", 0, 2));
+    const T rho = T(settings.number("rho"));
     const Progress progress = as_progress(callback);
     run_job(threads, [&](Job& job) { admm(job, problem, n_iter, beta, rho, progress); });
   });

@@ -94,6 +94,15 @@ class GradientStep {
     body([share](Complex<V> z, V target) PF_LAMBDA { return approach(z, target, share); });
   }
 
+  /// Takes the step in a whole frame.
+  PF_INLINE void apply(const T* magnitudes, Index bins, Spectrum<T> z) const noexcept {
+    in_frame(magnitudes, bins, [&](const auto& move) PF_LAMBDA {
+      for_each_vector<T>(bins, [&](Index k, Index n) PF_LAMBDA {
+        store(z + k, move(load(z + k), load(magnitudes + k, n)));
+      });
+    });
+  }
+
  private:
   /// Iterations are stable while (share - 1) (1 + 2 momentum) < 1, so for any momentum up to 1.
   static constexpr T most = T(1.3);

@@ -65,12 +65,7 @@ void descend(Job& job, const Inversion<T>& problem, Index n_iter, const Descent&
   const Index bins = problem.framing.bins;
   const GradientStep<T> gradient(descent);
   const auto step = [&](Index, Index row, Index t, Spectrum<T> z) {
-    const T* target = problem.magnitudes.frame_in_turn(row, t);
-    gradient.in_frame(target, bins, [&](const auto& move) PF_LAMBDA {
-      for_each_vector<T>(bins, [&](Index k, Index n) PF_LAMBDA {
-        store(z + k, move(load(z + k), load(target + k, n)));
-      });
-    });
+    gradient.apply(problem.magnitudes.frame_in_turn(row, t), bins, z);
   };
   iterate_signal(job, problem, n_iter, T(descent.momentum), progress, step);
 }

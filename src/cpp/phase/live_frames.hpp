@@ -8,6 +8,10 @@
 
 namespace phasefast {
 
+/// See `LiveFrames`. It all but undoes the fade. With no guess at all, the fade's last samples
+/// would be only magnified error.
+inline constexpr double slight_guess = 0.005;
+
 /// Frames that were retired are final, and stay overlap-added in a buffer. The ones that wait are
 /// live: each iteration adds them to that buffer and analyses them again.
 ///

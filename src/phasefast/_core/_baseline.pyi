@@ -161,7 +161,27 @@ class Kernels(Protocol):
         threads: int,
         /,
     ) -> None: ...
-    def pghi(self, framing: FramingPlan, magnitude: Array, out: Array, threads: int, /) -> None: ...
+    def pghi(
+        self, framing: FramingPlan, magnitude: Array, out: Array, sharpness: float, threads: int, /
+    ) -> None: ...
+    def spread_bands(
+        self, filterbank: FilterbankPlan, power: float, bands: Array, out: Array, threads: int, /
+    ) -> None: ...
+    def fit_bands(
+        self,
+        framing: FramingPlan,
+        magnitude: Array,
+        phase: Array,
+        out: Array,
+        n_iter: int,
+        filterbank: FilterbankPlan,
+        power: float,
+        bands: Array,
+        descent: _Settings,
+        callback: Callback | None,
+        threads: int,
+        /,
+    ) -> None: ...
     def descend(
         self,
         framing: FramingPlan,
@@ -169,11 +189,7 @@ class Kernels(Protocol):
         phase: Array | None,
         out: Array,
         n_iter: int,
-        beta: float,
-        power: float,
-        left: bool,
-        step: float,
-        momentum: float,
+        descent: _Settings,
         callback: Callback | None,
         threads: int,
         /,
@@ -185,8 +201,7 @@ class Kernels(Protocol):
         phase: Array | None,
         out: Array,
         n_iter: int,
-        beta: int,
-        rho: float,
+        settings: _Settings,
         callback: Callback | None,
         threads: int,
         /,

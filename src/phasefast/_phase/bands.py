@@ -14,7 +14,7 @@ from phasefast._transform.framing import Framing, FramingOptions
 LEAST_BAND_WEIGHT = 1e-6
 
 #: The longest step at which any momentum is stable, and the momentum that did best with it.
-STEP, MOMENTUM = 1.3, 0.9
+STEP, MOMENTUM = 1.3, 0.93
 
 #: Bands blur a spectrum's peaks, so PGHI does best if it takes their slopes as this much steeper.
 SHARPNESS = 1.2

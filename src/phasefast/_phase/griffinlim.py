@@ -89,7 +89,7 @@ def griffinlim(
         None if task.phase is None else contiguous_frames(task.phase),
         signal_rows(result),
         task.n_iter,
-        *Descent(momentum=task.momentum),
+        Descent(momentum=task.momentum),
         task.callback,
         get_num_threads(),
     )

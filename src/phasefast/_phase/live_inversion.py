@@ -10,7 +10,7 @@ from phasefast._runtime.limits import MAX_LOOKAHEAD
 from phasefast._runtime.scalars import as_integer, as_number
 from phasefast._transform.framing import Framing, FramingOptions
 
-#: At the default hop, these are all the frames that overlap a frame's later half and its middle.
+#: At the default hop, these are all the later frames that overlap a frame.
 LOOKAHEAD = 3
 #: Twice as many gain 1.4 dB on speech, and half as many lose 2.3 dB.
 N_ITER = 4

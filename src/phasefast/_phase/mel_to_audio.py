@@ -18,6 +18,8 @@ from phasefast._transform.filterbank import Filterbank, Mel, MelOptions, take_me
 from phasefast._transform.framing import TRANSPOSE_ADVICE, Framing, FramingOptions
 from phasefast._transform.lengths import iteration_framing
 
+#: Twice as many gain about 2.5 dB of convergence, and half as many lose about 3 dB.
+N_ITER = 36
 DESCENT = Descent(step=STEP, momentum=MOMENTUM)
 
 
@@ -31,7 +33,7 @@ def mel_to_audio(
     sr: float = 22050,
     power: float = 2.0,
     filterbank: ArrayLike | None = None,
-    n_iter: int = 32,
+    n_iter: int = N_ITER,
     length: int | None = None,
     dtype: DTypeLike | None = None,
     callback: Callback | None = None,
@@ -39,8 +41,8 @@ def mel_to_audio(
 ) -> Array:
     """A signal whose mel spectrogram is about `M`. Nothing in it is random.
 
-    It has the keywords and defaults of `librosa.feature.inverse.mel_to_audio`, apart from `rng`,
-    and a more accurate method: the linear magnitudes are chosen together with the phase.
+    It has the keywords of `librosa.feature.inverse.mel_to_audio`, apart from `rng`, and a more
+    accurate method: the linear magnitudes are chosen together with the phase.
 
     Parameters
     ----------

@@ -1,7 +1,7 @@
 """The best signal that we can find for a magnitude spectrogram."""
 
 from dataclasses import dataclass
-from typing import Unpack
+from typing import NamedTuple, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -83,10 +83,15 @@ def reconstruct(
         kernel.pghi(plan, target, start, 1, threads)
     problem = plan, target, contiguous_frames(start), signal_rows(signal), settings.n_iter
     if settings.rho is None:
-        kernel.descend(*problem, *settings.descent, callback, threads)
+        kernel.descend(*problem, settings.descent, callback, threads)
     else:
-        kernel.admm(*problem, int(settings.descent.beta), settings.rho, callback, threads)
+        kernel.admm(*problem, _Admm(settings.descent.beta, settings.rho), callback, threads)
     return signal
+
+
+class _Admm(NamedTuple):
+    beta: float
+    rho: float
 
 
 @dataclass

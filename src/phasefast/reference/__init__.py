@@ -13,7 +13,7 @@ from phasefast.reference._misi import misi, online_misi
 from phasefast.reference._noise_tracker import NoiseTracker, denoise
 from phasefast.reference._pu_iter import pu_iter
 from phasefast.reference._reconstruct import reconstruct
-from phasefast.reference._reconstructor import reconstruct_live
+from phasefast.reference._reconstructor import Reconstructor
 from phasefast.reference._rotation import hilbert, min_peak_angle, rotate
 from phasefast.reference._sinusoidal import (
     detect_onsets,
@@ -28,6 +28,7 @@ from phasefast.reference._wiener import anisotropic_wiener, consistent_wiener, w
 
 __all__ = [
     "NoiseTracker",
+    "Reconstructor",
     "anisotropic_wiener",
     "beta_misi",
     "consistent_wiener",
@@ -46,7 +47,6 @@ __all__ = [
     "phase_concentration",
     "pu_iter",
     "reconstruct",
-    "reconstruct_live",
     "rotate",
     "sinusoidal_frequencies",
     "sinusoidal_phase",

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from phasefast._phase.bands import LEAST_BAND_WEIGHT, SHARPNESS, Bands
-from phasefast._phase.mel_to_audio import DESCENT, MelAndFramingOptions, MelTask
+from phasefast._phase.mel_to_audio import DESCENT, N_ITER, MelAndFramingOptions, MelTask
 from phasefast._runtime.arrays import Array, DType
 from phasefast._runtime.scalars import Callback
 from phasefast.reference._divergence import in_units
@@ -24,7 +24,7 @@ def mel_to_audio(
     sr: float = 22050,
     power: float = 2.0,
     filterbank: ArrayLike | None = None,
-    n_iter: int = 32,
+    n_iter: int = N_ITER,
     length: int | None = None,
     dtype: DTypeLike | None = None,
     callback: Callback | None = None,

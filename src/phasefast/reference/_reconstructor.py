@@ -3,7 +3,7 @@
 from typing import Unpack
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 from scipy import fft
 
 from phasefast._phase.divergence import Descent
@@ -16,25 +16,38 @@ from phasefast.reference._elementwise import phasor
 from phasefast.reference._misi import GUESS
 from phasefast.reference._pghi import Integrator
 from phasefast.reference._transform import dual_window, frame_window, istft, overlap_add, split
+from phasefast.stream._ports import channel_axes
 
 
-def reconstruct_live(
-    magnitudes: ArrayLike,
-    *,
-    lookahead: int = LOOKAHEAD,
-    n_iter: int = N_ITER,
-    filterbank: ArrayLike | None = None,
-    power: float = 1.0,
-    length: int | None = None,
-    **framing: Unpack[FramingOptions],
-) -> Array:
-    """All that a `phasefast.stream.Reconstructor` gives for `(..., bins or bands, frames)`."""
-    task = LiveInversion.of(lookahead, n_iter, filterbank, power, framing)
-    given = as_real("magnitudes", magnitudes).swapaxes(-1, -2)
-    spectra = np.empty((*given.shape[:-1], task.framing.bins), COMPLEX[given.dtype])
-    for row in np.ndindex(given.shape[:-2]):
-        _fill(spectra[row], given[row], task)
-    return istft(spectra.swapaxes(-1, -2), length=length, **task.framing.options)
+class Reconstructor:
+    """`phasefast.stream.Reconstructor` in numpy. It holds all of its samples back until `flush`."""
+
+    def __init__(
+        self,
+        *,
+        lookahead: int = LOOKAHEAD,
+        n_iter: int = N_ITER,
+        filterbank: ArrayLike | None = None,
+        power: float = 1.0,
+        channels: int | None = None,
+        dtype: DTypeLike | None = np.float32,
+        **framing: Unpack[FramingOptions],
+    ) -> None:
+        self._task = LiveInversion.of(lookahead, n_iter, filterbank, power, framing)
+        self._axes, self._dtype = channel_axes(channels), dtype
+        self._blocks: list[Array] = []
+
+    def process(self, magnitudes: ArrayLike) -> Array:
+        self._blocks.append(np.array(as_real("magnitudes", magnitudes), self._dtype))
+        return np.zeros((*self._axes, 0), self._blocks[0].dtype)
+
+    def flush(self, length: int | None = None) -> Array:
+        given, framing = np.concatenate(self._blocks, -1).swapaxes(-1, -2), self._task.framing
+        self._blocks = []
+        spectra = np.empty((*given.shape[:-1], framing.bins), COMPLEX[given.dtype])
+        for row in np.ndindex(self._axes):
+            _fill(spectra[row], given[row], self._task)
+        return istft(spectra.swapaxes(-1, -2), length=length, **framing.options)
 
 
 def _fill(Z: Array, given: Array, task: LiveInversion) -> None:

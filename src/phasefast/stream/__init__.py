@@ -8,6 +8,7 @@ fails leaves the stream as it was.
 from phasefast.stream._denoiser import Denoiser
 from phasefast.stream._effect import Effect
 from phasefast.stream._noise_tracker import NoiseTracker
+from phasefast.stream._reconstructor import Reconstructor
 from phasefast.stream._rotator import Rotator
 from phasefast.stream._separators import OnlineMISI, Separator
 from phasefast.stream._transforms import ISTFT, STFT
@@ -19,6 +20,7 @@ __all__ = [
     "Effect",
     "NoiseTracker",
     "OnlineMISI",
+    "Reconstructor",
     "Rotator",
     "Separator",
 ]
