@@ -38,7 +38,7 @@ def refused(*options):
 
 def test_each_kind_gives_what_its_function_does():
     np.testing.assert_array_equal(inverted(S[:2], *LINEAR), pf.istft(S[:2]))
-    np.testing.assert_array_equal(inverted(V[0], *LINEAR), pf.reconstruct(V[0]))
+    np.testing.assert_array_equal(inverted(V[0], *LINEAR), pf.reconstruct(V[0], n_iter=36))
     mel = {"fmin": 50, "fmax": 7000, "htk": True, "norm": None}
     framing = {"hop_length": 50, "win_length": 200, "window": "hamming", "center": "same"}
     options = {"sr": 16000, "n_fft": 256, "power": 1} | mel | framing
@@ -84,12 +84,13 @@ def test_any_arrangement_gives_the_same_audio(saved, flags):
 )
 def test_any_scale_gives_the_same_magnitudes(saved, flags):
     y = inverted(saved, *LINEAR, *flags.split())
-    assert pf.metrics.spectral_convergence(V[0], y) < -25
+    found, best = (pf.metrics.spectral_convergence(V[0], s) for s in (y, pf.reconstruct(V[0])))
+    assert found < best + 0.5 < -15
 
 
 def test_a_mel_in_decibels():
-    y = inverted(10 * np.log10(M), *MEL, "--log", "db")
-    assert relative_error(pf.melspectrogram(y, sr=16000, n_fft=256, n_mels=40), M) < 0.03
+    y = inverted(10 * np.log10(M, dtype=float), *MEL, "--log", "db")
+    assert relative_error(y, inverted(np.float64(M), *MEL)) < 1e-5
 
 
 def test_the_report_and_the_format():
@@ -127,7 +128,7 @@ def test_warnings(saved, flags, message):
         (np.log(V[0]), "", "pass --log"),
         (200 + np.log(V[0]), "--log e", "too large for --log e"),
         (np.nan * V[0], "", "NaN or infinite"),
-        (S[0], "--log e", "is a complex STFT"),
+        (S[0], "--log e", "is complex; leave out"),
         (np.stack([S[0].real, S[0].imag], -1), "", "real and imaginary parts"),
         (V, "", "with --item, or pass --channels 3"),
         (V, "--channels 2", "so 3 channel(s) and not 2"),

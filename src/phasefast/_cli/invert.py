@@ -12,6 +12,7 @@ from phasefast._cli import options, saved_arrays
 from phasefast._cli.outputs import Outputs
 from phasefast._cli.results import Result
 from phasefast._cli.terminal import counter, report, warn
+from phasefast._phase.mel_to_audio import N_ITER
 from phasefast._runtime.arrays import Array
 from phasefast._runtime.units import decibels
 
@@ -56,7 +57,7 @@ _FLAT = 0.1
 @click.option("--item", type=click.IntRange(0), help="Which one of a batch to take, from 0.")
 @click.option("--channels", type=click.IntRange(1), help="Take a first axis of over 2 as channels.")
 @click.option("--length", type=click.IntRange(1), help="The samples that the signal had.")
-@click.option("--iterations", type=click.IntRange(1), default=32, show_default=True)
+@click.option("--iterations", type=click.IntRange(1), default=N_ITER, show_default=True)
 @options.as_float
 @options.as_json
 @options.force
@@ -81,58 +82,61 @@ def invert(
     IN holds a complex STFT, magnitudes or a mel spectrogram. It does not say how it was made, so
     give the settings that made it. They have librosa's names.
     """
-    keywords = _library_keywords(keywords, mel, power) | {"center": _CENTERS[center]}
+    keywords = _library_keywords(keywords, sr, mel, power) | {"center": _CENTERS[center]}
     saved, is_swapped = _spectrograms(source, keywords["n_fft"], mel, item, channels)
-    is_complex = saved.dtype.kind == "c"
-    if is_complex and (mel or log or power not in (None, 1)):
-        raise click.ClickException(
-            f"{source} is a complex STFT; leave out --mel, --log and --power"
-        )
-    values = saved if is_complex else _without_logarithm(source, saved, log, power or 1)
+    if saved.dtype.kind == "c" and (mel or log or power not in (None, 1)):
+        raise click.ClickException(f"{source} is complex; leave out --mel, --log and --power")
+    values = saved if saved.dtype.kind == "c" else _linear(source, saved, log, power or 1)
     if not np.isfinite(values).all():
         cause = f"too large for --log {log}" if np.isfinite(saved).all() else "NaN or infinite"
         raise click.ClickException(f"{source} holds values that are {cause}")
 
-    result, losses = Result.new(target, sr, len(values), as_float), []
+    result = Result.new(target, sr, len(values), as_float)
     with Outputs([target], force, [source]) as outputs:
-        with counter("Inverting", iterations) as count:
-
-            def callback(iteration: int, loss: float) -> None:
-                losses.append(loss)
-                count(iteration, loss)
-
-            iterative = keywords | {"n_iter": iterations, "callback": callback}
-            if is_complex:
-                signal = pf.istft(values, **keywords)
-            elif mel:
-                signal = pf.mel_to_audio(values, sr=sr, power=power or 1, **iterative)
-            else:
-                signal = pf.reconstruct(values ** (1 / (power or 1)), **iterative)
+        signal, convergence = _audio(values, bool(mel), power or 1, iterations, keywords)
         if not signal.size:
             raise click.ClickException(f"{source} has one frame, which is too few for any audio")
         gain = outputs.audio([result], [signal])
 
-    count_of, rows, frames = values.shape
-    kind = "complex bins" if is_complex else "mel bands" if mel else "bins"
-    seconds, convergence = signal.shape[-1] / sr, decibels(losses[-1]) if losses else math.nan
-    line = f"{target}: {seconds:.2f} s in {count_of} channel(s), "
-    line += f"from {frames} frames of {rows} {kind}"
-    line += ", saved with time first" if is_swapped else ""
-    line += f"; convergence {convergence:.1f} dB" if math.isfinite(convergence) else ""
+    seconds, frames = signal.shape[-1] / sr, values.shape[-1]
     figures = {
         "output": str(target),
         "seconds": seconds,
-        "channels": count_of,
+        "channels": len(signal),
         "frames": frames,
         "transposed": is_swapped,
         "convergence_db": convergence,
         "gain_db": decibels(gain),
     }
+    line = f"{target}: {seconds:.2f} s in {len(signal)} channel(s), from {frames} frames"
+    line += " that were saved with time first" if is_swapped else ""
+    line += f"; convergence {convergence:.1f} dB" if math.isfinite(convergence) else ""
     report(figures, [line], as_json)
 
 
+def _audio(
+    values: Array, is_mel: bool, power: float, n_iter: int, keywords: dict[str, Any]
+) -> tuple[Array, float]:
+    """The signal, and the convergence in dB that its last iteration started from, if it had any."""
+    if values.dtype.kind == "c":
+        return pf.istft(values, **keywords), math.nan
+    losses: list[float] = []
+    with counter("Inverting", n_iter) as count:
+
+        def callback(iteration: int, loss: float) -> None:
+            losses.append(loss)
+            count(iteration, loss)
+
+        iterative = keywords | {"n_iter": n_iter, "callback": callback}
+        if is_mel:
+            signal = pf.mel_to_audio(values, power=power, **iterative)
+        else:
+            signal = pf.reconstruct(values ** (1 / power), **iterative)
+    return signal, decibels(losses[-1])
+
+
 def _library_keywords(
-    given: dict[str, Any], mel: int | None, power: float | None
+    given: dict[str, Any], sr: int, mel: int | None, power: float | None
 ) -> dict[str, Any]:
     keywords = {name: value for name, value in given.items() if value is not None}
     if not mel:
@@ -144,7 +148,8 @@ def _library_keywords(
             "--mel needs --power: 2 for the default of librosa and torchaudio, and 1 for most "
             "text-to-speech models"
         )
-    return keywords | {"n_mels": mel, "norm": None if given["norm"] == "none" else "slaney"}
+    norm = None if given["norm"] == "none" else "slaney"
+    return keywords | {"sr": sr, "n_mels": mel, "norm": norm}
 
 
 def _spectrograms(
@@ -176,7 +181,8 @@ def _spectrograms(
     return array, is_swapped
 
 
-def _without_logarithm(source: Path, saved: Array, log: str | None, power: float) -> Array:
+def _linear(source: Path, saved: Array, log: str | None, power: float) -> Array:
+    """With any logarithm undone."""
     low, high = saved.min(), saved.max()
     if low < 0 and log in (None, "1p"):
         raise click.ClickException(
