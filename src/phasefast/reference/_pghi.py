@@ -64,7 +64,8 @@ class Integrator:
         return radians
 
     def turns(self, spectrum: Array) -> Array:
-        turns: Array = np.angle(spectrum) / (2 * np.pi) + self.delays
+        """Adding 0 clears the signs of zeros, whose phase is 0."""
+        turns: Array = np.angle(spectrum + 0) / (2 * np.pi) + self.delays
         return turns
 
 
