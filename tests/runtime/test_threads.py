@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from calls import CALLS, ON_ARRAYS, over
-from support import noise, run_python
+from support import glibc_only, noise, run_python
 
 import phasefast as pf
 
@@ -145,3 +145,36 @@ def test_a_program_ends_cleanly_while_daemon_threads_are_in_calls(slow_end):
         print(threading.active_count())
     """)
     assert printed == "5"
+
+
+@glibc_only
+def test_helpers_outlive_a_call_but_not_a_fork():
+    """Python warns of a fork if the process has other threads."""
+    printed = run_python(
+        """
+        import os, warnings
+        warnings.simplefilter("error")
+        def others():
+            return set(os.listdir("/proc/self/task")) - {str(os.getpid())}
+        def after_a_call():
+            pf.istft(np.ones((1025, 2000), "complex64"))
+            return others()
+        pf.set_num_threads(3)
+        first = after_a_call()
+        print(len(first), after_a_call() == first)
+        if os.fork() == 0:
+            os._exit(len(after_a_call()))
+        print(os.waitstatus_to_exitcode(os.wait()[1]), len(others()), len(after_a_call()))
+        """,
+        OPENBLAS_NUM_THREADS="1",
+    )
+    assert printed.splitlines() == ["2 True", "2 0 2"]
+
+
+def test_threads_may_churn_the_cache_of_plans():
+    def work(seed):
+        sizes = np.random.default_rng(seed).integers(2, 200, 400).tolist()
+        return [pf.stft(np.ones(1), n_fft=n, window="boxcar")[0, 0] for n in sizes]
+
+    with ThreadPoolExecutor(4) as pool:
+        assert np.allclose(list(pool.map(work, range(4))), 1)

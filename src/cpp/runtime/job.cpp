@@ -2,10 +2,9 @@
 
 #include <algorithm>
 #include <cfenv>
-#include <future>
-#include <system_error>
 #include <vector>
 
+#include "runtime/helper.hpp"
 #include "runtime/subnormals.hpp"
 
 namespace phasefast {
@@ -14,8 +13,8 @@ namespace {
 // Polling takes Python's lock, which another thread may keep for 5 ms.
 constexpr std::chrono::milliseconds poll_interval{100};
 
-// About 0.2 ms of work, several times what it costs to start and join a thread.
-constexpr double samples_per_thread = 400'000;
+// About 0.1 ms of work, several times what it costs to wake a helper and to fill its cache.
+constexpr double samples_per_thread = 100'000;
 
 /// Unwinds a thread because another one has failed.
 struct Stopped {};
@@ -60,19 +59,17 @@ void Job::run(int threads, Index task_count, const std::function<void(Tasks&)>& 
       if (!stopping_.exchange(true)) failure = std::current_exception();
     }
   };
-  std::vector<std::future<void>> helpers;
-  try {
-    for (Index i = 1; i < std::min<Index>(threads, task_count); ++i) {
-      helpers.push_back(std::async(std::launch::async, guarded, take_part));
-    }
-  } catch (const std::system_error&) {
-    // The system has no more threads to give. Those that started share the tasks.
-  }
+  const std::function<void()> help = [&] {
+    std::feclearexcept(FE_OVERFLOW);  // of an earlier job
+    guarded(take_part);
+  };
+  std::vector<Helper*> helpers(std::min<Index>(threads, task_count) - 1);
+  for (Helper*& helper : helpers) helper = Helper::hire(help);
+  std::erase(helpers, nullptr);  // those that the system gave share the tasks
   guarded(take_part);
-  for (auto& helper : helpers) {
-    while (helper.wait_for(poll_interval) == std::future_status::timeout) {
-      guarded([&] { checkpoint(); });
-    }
+  for (Helper* helper : helpers) {
+    while (!helper->finish(poll_interval)) guarded([&] { checkpoint(); });
+    helper->dismiss();
   }
   if (failure) std::rethrow_exception(failure);
 }

@@ -13,7 +13,7 @@ namespace phasefast {
 
 class Tasks;
 
-/// Threads start and end within `run`. There is no pool, so a `fork` has nothing to break.
+/// Other threads work for it only within `run`.
 class Job {
  public:
   /// `poll` is called on the constructing thread, a few times a second. It throws to stop the job.
