@@ -24,12 +24,12 @@ void bind_all(pybind11::module_& module) {
 }  // namespace phasefast
 
 // This file is linked with each build of the kernels. Python calls the entry named like the module.
-PYBIND11_MODULE(_baseline, module) {
+PYBIND11_MODULE(_baseline, module, pybind11::mod_gil_not_used()) {
   phasefast::bind_all(module);
 }
-PYBIND11_MODULE(_avx2, module) {
+PYBIND11_MODULE(_avx2, module, pybind11::mod_gil_not_used()) {
   phasefast::bind_all(module);
 }
-PYBIND11_MODULE(_avx512, module) {
+PYBIND11_MODULE(_avx512, module, pybind11::mod_gil_not_used()) {
   phasefast::bind_all(module);
 }
