@@ -1,7 +1,23 @@
+import ctypes
+import gc
+
 import pytest
 from support import glibc_only, peak_megabytes, run_python
 
+import phasefast as pf
+
 pytestmark = glibc_only
+
+
+def bytes_allocated():
+    class Counts(ctypes.Structure):
+        _fields_ = [("all", ctypes.c_size_t * 10)]
+
+    mallinfo = ctypes.CDLL(None).mallinfo2
+    mallinfo.restype = Counts
+    *_, mapped, _, _, in_heap, _, _ = mallinfo().all
+    return mapped + in_heap
+
 
 SETUP = """
     framing = dict(n_fft=N_FFT, win_length=256, hop_length=128, channels=2)
@@ -17,6 +33,7 @@ SETUP = """
     rotator, tracker = pf.stream.Rotator(1, 16000, channels=2), pf.stream.NoiseTracker()
     denoisers = [pf.stream.Denoiser(16000, look_ahead=a, channels=2) for a in (False, True)]
     stft, istft = pf.stream.STFT(**framing), pf.stream.ISTFT(**framing)
+    effect = pf.stream.Effect(lambda frames: frames, **framing)
     misi = pf.stream.OnlineMISI(2, **framing)
 """
 
@@ -39,6 +56,7 @@ def test_the_audio_path_allocates_only_the_arrays_that_it_hands_over(
         lambda: misi.process(X, V),
         lambda: tracker(X),
         *(lambda s=s: s.process(x, out=sources) for s in (separator, *others)),
+        lambda: effect.process(x, out=rotated),
     ]
     for call in calls:
         call(), counter.allocations(), counter.locks()
@@ -53,8 +71,8 @@ def test_the_audio_path_allocates_only_the_arrays_that_it_hands_over(
         LD_PRELOAD=allocation_counter,
         PHASEFAST_ISA=isa,
     )
-    # A separator has eight frames for the estimator, and one array of its answers.
-    assert printed.splitlines() == [*["0.0 0"] * 3, *["1.0 0"] * 4, *["9.0 0"] * 4, "True"]
+    # A separator or an effect has eight frames for the estimator, and one array of its answers.
+    assert printed.splitlines() == [*["0.0 0"] * 3, *["1.0 0"] * 4, *["9.0 0"] * 5, "True"]
 
 
 def test_an_hour_leaves_memory_flat_and_the_output_the_same():
@@ -77,3 +95,48 @@ def test_an_hour_leaves_memory_flat_and_the_output_the_same():
         assert np.abs(np.subtract(early, late)).max() < 1e-5
     """
     assert peak_megabytes(setup, work) < 2
+
+
+def test_a_callback_keeps_the_gil_while_it_converts_an_array(allocation_counter):
+    """Taking the GIL back takes a lock."""
+    printed = run_python(
+        """
+    import ctypes
+    counter, answer = ctypes.PyDLL(None), np.ones((2, 1025, 2))
+    stream = pf.stream.Separator(lambda frames: answer, 2, frames_per_call=2, dtype="float32")
+    block = np.ones(4096)
+    stream.process(block), counter.locks()
+    locks = counter.locks()
+    stream.process(block)
+    print(counter.locks() - locks)
+    """,
+        LD_PRELOAD=allocation_counter,
+    )
+    assert printed == "0"
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        "STFT(channels=64)",
+        "ISTFT(channels=64)",
+        "Effect(abs, channels=64, frames_per_call=20)",
+        "OnlineMISI(3, lookahead=30, channels=8)",
+        *(
+            f"Separator(abs, 4, method={method!r}, channels=16)"
+            for method in ("misi", "wiener", "anisotropic_wiener", "pu_iter", None)
+        ),
+        "Separator(abs, 4, n_fft=16, channels=256)",
+        "Denoiser(48000, channels=16)",
+        "Denoiser(48000, channels=4, look_ahead=True)",
+        "Rotator(1, 48000, channels=64)",
+    ],
+)
+def test_a_stream_holds_about_the_memory_that_it_states(monkeypatch, make):
+    stated = []
+    monkeypatch.setattr("phasefast.stream._ports.check_memory", lambda _, n: stated.append(n))
+    eval(make, vars(pf.stream).copy())  # its plans stay in the cache
+    gc.collect()
+    before = bytes_allocated()
+    stream = eval(make, vars(pf.stream).copy())
+    assert 0.7 < stated[-1] / (bytes_allocated() - before) < 1.4, stream

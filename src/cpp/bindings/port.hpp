@@ -1,5 +1,5 @@
-// One of a stream's arrays. One that is already as the stream takes it is recognised here, without
-// a word of Python and without the C++ heap.
+// One of a stream's arrays. One with the right axes and good values is taken here, without a word
+// of Python and without the C++ heap.
 #pragma once
 
 #include <optional>
@@ -44,45 +44,26 @@ class Port {
   /// `is_complex` says which.
   Held<const T> take(py::handle value, std::optional<Index> length = {},
                      std::optional<bool> is_complex = {}) const {
-    const auto accept = [&](py::handle array) {
-      auto block = match(array);
-      const bool good = block && length.value_or(block->length) == block->length &&
-                        is_complex.value_or(block->is_complex) == block->is_complex &&
-                        within(*block, limit_);
-      return good ? block : std::nullopt;
+    const auto is_good = [&](const std::optional<Held<T>>& held) {
+      return held && length.value_or(held->block.length) == held->block.length &&
+             is_complex.value_or(held->block.is_complex) == held->block.is_complex &&
+             within(held->block, limit_);
     };
-    if (const auto block = accept(value))
-      return {py::reinterpret_borrow<py::object>(value), *block};
-    const py::object converted =
-        twin.attr("convert")(value, py::dtype::of<T>(), length, is_complex);
-    const auto block = accept(converted);
-    require(block.has_value(), "an array that fits the stream");
-    return {converted, *block};
+    auto held = match(value);
+    if (!held) held = copied<float>(value);
+    if (!held) held = copied<double>(value);
+    if (!is_good(held)) {
+      held = match(twin.attr("convert")(value, py::dtype::of<T>(), length, is_complex));
+      require(is_good(held), "an array that fits the stream");
+    }
+    return {std::move(held->array), held->block};
   }
 
-  /// A view of an array of this port's type and axes, whose frames are contiguous.
-  std::optional<Block<T>> match(py::handle value) const {
-    const bool is_complex = layout_.may_be_complex && holds<C>(value);
-    if (!is_complex && !(layout_.may_be_real && holds<T>(value))) return {};
-    const auto array = py::reinterpret_borrow<py::array>(value);
-    const Index leading = std::ssize(axes_), last = leading + !has_samples();
-    if (array.ndim() != last + 1 || !std::ranges::equal(axes_, std::span(array.shape(), leading))) {
-      return {};
-    }
-    auto offsets = reinterpret_cast<Index>(array.data());
-    for (Index axis = 0; axis <= last; ++axis) offsets |= array.strides(axis);
-    if (offsets % width != 0) return {};
-    if (!has_samples()) {
-      const bool scattered = array.strides(leading) != array.itemsize() && layout_.size > 1;
-      if (array.shape(leading) != layout_.size || (scattered && array.size() > 0)) return {};
-    }
-    return Block<T>{.data = static_cast<T*>(const_cast<void*>(array.data())),
-                    .length = array.shape(last),
-                    .stride = array.strides(last) / width,
-                    .channels = leading > 0 ? axes_.back() : 1,
-                    .channel_stride = leading > 0 ? array.strides(leading - 1) / width : 0,
-                    .source_stride = leading > 1 ? array.strides(0) / width : 0,
-                    .is_complex = is_complex};
+  /// An array of this port's type and axes, whose frames are contiguous.
+  std::optional<Held<T>> match(py::handle value) const {
+    const auto view = view_of<T>(value);
+    if (!view || view->bin_stride != 1 + view->is_complex) return {};
+    return Held<T>{py::reinterpret_borrow<py::object>(value), *view};
   }
 
   /// A new array. pybind11's constructors would use the C++ heap.
@@ -102,7 +83,7 @@ class Port {
     const auto array = py::reinterpret_steal<py::object>(numpy.PyArray_NewFromDescr_(
         numpy.PyArray_Type_, dtype.release().ptr(), ndim, shape, strides, nullptr, 0, nullptr));
     if (!array) throw py::error_already_set();
-    return {array, *match(array)};
+    return *match(array);
   }
 
   void copy(Block<const T> from, Block<T> to) const noexcept {
@@ -120,6 +101,55 @@ class Port {
   }
 
  private:
+  template <class Real>
+  struct View : Block<Real> {
+    Index bin_stride;
+  };
+
+  template <class Real>
+  std::optional<View<Real>> view_of(py::handle value) const {
+    constexpr Index size = sizeof(Real);
+    const bool is_complex = layout_.may_be_complex && holds<std::complex<Real>>(value);
+    if (!is_complex && !(layout_.may_be_real && holds<Real>(value))) return {};
+    const auto array = py::reinterpret_borrow<py::array>(value);
+    const Index leading = std::ssize(axes_), last = leading + !has_samples();
+    if (array.ndim() != last + 1 || !std::ranges::equal(axes_, std::span(array.shape(), leading)) ||
+        (!has_samples() && array.shape(leading) != layout_.size)) {
+      return {};
+    }
+    auto offsets = reinterpret_cast<Index>(array.data());
+    for (Index axis = 0; axis <= last; ++axis) offsets |= array.strides(axis);
+    if (offsets % size != 0) return {};
+    return View<Real>{
+        {.data = static_cast<Real*>(const_cast<void*>(array.data())),
+         .length = array.shape(last),
+         .stride = array.strides(last) / size,
+         .channels = leading > 0 ? axes_.back() : 1,
+         .channel_stride = leading > 0 ? array.strides(leading - 1) / size : 0,
+         .source_stride = leading > 1 ? array.strides(0) / size : 0,
+         .is_complex = is_complex},
+        layout_.size > 1 && array.size() > 0 ? array.strides(leading) / size : 1 + is_complex};
+  }
+
+  /// From the other precision or memory order. numpy would let go of the GIL to make this copy.
+  template <class Real>
+  std::optional<Held<T>> copied(py::handle value) const {
+    const auto from = view_of<Real>(value);
+    if (!from) return {};
+    const Held<T> copy = make(from->length, from->is_complex);
+    const Index parts = 1 + from->is_complex, bins = std::max<Index>(layout_.size, 1);
+    for (Index row = 0; row < layout_.rows; ++row) {
+      const Real* first = from->at(row);
+      T* to = copy.block.at(row);
+      for (Index t = 0; t < from->length; ++t) {
+        for (Index k = 0; k < bins; ++k) {
+          to = std::copy_n(first + t * from->stride + k * from->bin_stride, parts, to);
+        }
+      }
+    }
+    return copy;
+  }
+
   /// A masked array is left to Python, which looks at its mask.
   template <class Element>
   static bool holds(py::handle object) {

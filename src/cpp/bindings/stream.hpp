@@ -139,15 +139,14 @@ class BoundStream {
   /// overlaps the input other than by being the same samples.
   Held<T> target(py::handle out, const Held<const T>& input, Index length) const {
     if (out.is_none()) return output_.make(length);
-    const auto array = py::reinterpret_borrow<py::array>(out);
-    const auto block = output_.match(out);
-    if (block && block->length == length && array.writeable()) {
-      const Block<const T>& in = input.block;
-      const bool same = block->data == in.data && block->stride == in.stride &&
-                        block->channel_stride == in.channel_stride && length == in.length &&
+    const auto held = output_.match(out);
+    if (held && held->block.length == length && py::array(held->array).writeable()) {
+      const Block<const T> from = input.block, to = held->block;
+      const bool same = to.data == from.data && to.stride == from.stride &&
+                        to.channel_stride == from.channel_stride && length == from.length &&
                         stream_->shape.output.rows == stream_->shape.input.rows;
       const Range a = bytes_of(out), b = bytes_of(input.array);
-      if (same || a.end <= b.begin || b.end <= a.begin) return {array, *block};
+      if (same || a.end <= b.begin || b.end <= a.begin) return *held;
     }
     const Held<T> spare = output_.make(length);
     output_.twin.attr("check_out")(out, spare.array);

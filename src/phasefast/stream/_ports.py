@@ -1,7 +1,7 @@
 """A stream's arrays: their axes, and what is done with one that the engine cannot take as it is.
 
-The engine takes an array of its own type and shape, with good values, without calling Python. It
-hands any other to its port's `convert`, which returns one that fits or says what is wrong.
+The engine takes a float32 or float64 array of the right shape and good values without calling
+Python. It hands any other to its port's `convert`, which returns one that fits or says why not.
 """
 
 from dataclasses import dataclass
