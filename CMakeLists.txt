@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.20)
+cmake_minimum_required(VERSION 3.21)
 project(phasefast LANGUAGES CXX)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -15,8 +15,17 @@ if(NOT CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
   message(FATAL_ERROR "phasefast needs GCC or Clang")
 endif()
 
-find_package(Python 3.14 REQUIRED COMPONENTS Interpreter Development.Module)
-find_package(pybind11 CONFIG REQUIRED)
+# pip names an interpreter, and gets the Python modules. Anyone else gets phasefast::core.
+if(PROJECT_IS_TOP_LEVEL AND DEFINED Python_EXECUTABLE)
+  set(for_python ON)
+  find_package(Python 3.14 REQUIRED COMPONENTS Interpreter Development.Module)
+  find_package(pybind11 CONFIG REQUIRED)
+elseif(NOT POCKETFFT_HEADER OR NOT XSIMD_INCLUDE_DIR)
+  message(FATAL_ERROR "Set POCKETFFT_HEADER and XSIMD_INCLUDE_DIR, as docs/cpp.md shows")
+elseif(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+find_package(Threads REQUIRED)
 
 # pocketfft and xsimd are header-only, and the pythran wheel carries both.
 set(POCKETFFT_HEADER "" CACHE FILEPATH "pocketfft's C++ header, instead of pythran's copy")
@@ -52,10 +61,6 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT CMAKE_OSX_ARCHITECTURES
 else()
   set(all_instruction_sets baseline)
 endif()
-set(PHASEFAST_ISAS "${all_instruction_sets}" CACHE STRING "The instruction sets to build")
-if(NOT "baseline" IN_LIST PHASEFAST_ISAS)
-  message(FATAL_ERROR "PHASEFAST_ISAS must include baseline, which asks the processor for the rest")
-endif()
 
 add_compile_options(-Wall -Wextra -ffp-contract=fast -fno-math-errno)
 # In a unity build GCC takes each source for a header, where anonymous namespaces would be a hazard.
@@ -71,28 +76,27 @@ list(JOIN method_sources "" methods)
 file(CONFIGURE OUTPUT generated/methods.inc CONTENT "${methods}")
 include_directories(src/cpp "${PROJECT_BINARY_DIR}/generated")
 
-# The bindings see no vectors, so one build of them serves every module.
-file(GLOB binding_sources CONFIGURE_DEPENDS src/cpp/bindings/*.cpp src/cpp/runtime/*.cpp)
-add_library(bindings OBJECT ${binding_sources})
-find_package(Threads REQUIRED)
-target_link_libraries(bindings PUBLIC pybind11::module Threads::Threads)
-target_compile_options(bindings PRIVATE $<$<CONFIG:Release>:-Os>)
-target_compile_definitions(bindings PRIVATE
-  "PF_COMPILER=\"${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}\"")
-
+file(GLOB binding_sources CONFIGURE_DEPENDS src/cpp/bindings/*.cpp)
+file(GLOB runtime_sources CONFIGURE_DEPENDS src/cpp/runtime/*.cpp)
+file(GLOB api_sources CONFIGURE_DEPENDS src/cpp/api/*.cpp)
 file(GLOB kernel_sources CONFIGURE_DEPENDS src/cpp/*/*.cpp)
-list(REMOVE_ITEM kernel_sources ${binding_sources})
+list(REMOVE_ITEM kernel_sources ${binding_sources} ${runtime_sources} ${api_sources})
 
 # pocketfft stays in a group of its own, so that no other file sees it.
 set_source_files_properties(src/cpp/fft/pocket.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-# Each instruction set is a module of its own, so that the linker cannot hand one of them another's
-# copy of an inline function.
-foreach(isa IN LISTS PHASEFAST_ISAS)
-  Python_add_library(_${isa} MODULE WITH_SOABI ${kernel_sources})
-  target_compile_options(_${isa} PRIVATE ${flags_${isa}})
-  target_compile_definitions(_${isa} PRIVATE "POCKETFFT_HEADER=<${pocketfft_name}>")
-  target_include_directories(_${isa} SYSTEM PRIVATE "${XSIMD_INCLUDE_DIR}" "${pocketfft_dir}")
-  target_link_libraries(_${isa} PRIVATE bindings)
-  install(TARGETS _${isa} LIBRARY DESTINATION phasefast/_core)
-endforeach()
+function(add_kernels target isa)
+  if(NOT isa IN_LIST all_instruction_sets)
+    message(FATAL_ERROR "There is no instruction set ${isa}; use one of ${all_instruction_sets}")
+  endif()
+  target_sources(${target} PRIVATE ${kernel_sources})
+  target_compile_options(${target} PRIVATE ${flags_${isa}})
+  target_compile_definitions(${target} PRIVATE "POCKETFFT_HEADER=<${pocketfft_name}>")
+  target_include_directories(${target} SYSTEM PRIVATE "${XSIMD_INCLUDE_DIR}" "${pocketfft_dir}")
+endfunction()
+
+if(for_python)
+  include(cmake/python.cmake)
+else()
+  include(cmake/core.cmake)
+endif()
