@@ -80,10 +80,10 @@ class Port {
     for (int axis = int(axes_.size()) - 1; axis >= 0; --axis) lay_out(axis, axes_[axis]);
     const auto& numpy = py::detail::npy_api::get();
     py::dtype dtype = is_complex ? py::dtype::of<C>() : py::dtype::of<T>();
-    const auto array = py::reinterpret_steal<py::object>(numpy.PyArray_NewFromDescr_(
+    const auto array = py::reinterpret_steal<py::array>(numpy.PyArray_NewFromDescr_(
         numpy.PyArray_Type_, dtype.release().ptr(), ndim, shape, strides, nullptr, 0, nullptr));
     if (!array) throw py::error_already_set();
-    return *match(array);
+    return {array, block_of<T>(array, is_complex)};
   }
 
   void copy(Block<const T> from, Block<T> to) const noexcept {
@@ -118,17 +118,25 @@ class Port {
       return {};
     }
     auto offsets = reinterpret_cast<Index>(array.data());
-    for (Index axis = 0; axis <= last; ++axis) offsets |= array.strides(axis);
+    for (Index axis = 0; axis <= last; ++axis) offsets |= array.strides()[axis];
     if (offsets % size != 0) return {};
-    return View<Real>{
-        {.data = static_cast<Real*>(const_cast<void*>(array.data())),
-         .length = array.shape(last),
-         .stride = array.strides(last) / size,
-         .channels = leading > 0 ? axes_.back() : 1,
-         .channel_stride = leading > 0 ? array.strides(leading - 1) / size : 0,
-         .source_stride = leading > 1 ? array.strides(0) / size : 0,
-         .is_complex = is_complex},
-        layout_.size > 1 && array.size() > 0 ? array.strides(leading) / size : 1 + is_complex};
+    const bool has_bins = layout_.size > 1 && array.size() > 0;
+    return View<Real>{block_of<Real>(array, is_complex),
+                      has_bins ? array.strides(leading) / size : 1 + is_complex};
+  }
+
+  template <class Real>
+  Block<Real> block_of(const py::array& array, bool is_complex) const noexcept {
+    constexpr Index size = sizeof(Real);
+    const Index leading = std::ssize(axes_), last = leading + !has_samples();
+    const py::ssize_t* strides = array.strides();
+    return {.data = static_cast<Real*>(const_cast<void*>(array.data())),
+            .length = array.shape()[last],
+            .stride = strides[last] / size,
+            .channels = leading > 0 ? axes_.back() : 1,
+            .channel_stride = leading > 0 ? strides[leading - 1] / size : 0,
+            .source_stride = leading > 1 ? strides[0] / size : 0,
+            .is_complex = is_complex};
   }
 
   /// From the other precision or memory order. numpy would let go of the GIL to make this copy.
@@ -150,12 +158,14 @@ class Port {
     return copy;
   }
 
-  /// A masked array is left to Python, which looks at its mask.
+  /// In the machine's own byte order. A masked array is left to Python, which looks at its mask.
   template <class Element>
   static bool holds(py::handle object) {
-    if (!py::isinstance<py::array_t<Element>>(object)) return false;
-    return Py_IS_TYPE(object.ptr(), py::detail::npy_api::get().PyArray_Type_) ||
-           !py::hasattr(object, "mask");
+    const auto& numpy = py::detail::npy_api::get();
+    if (!numpy.PyArray_Check_(object.ptr())) return false;
+    const py::dtype dtype = py::reinterpret_borrow<py::array>(object).dtype();
+    return dtype.num() == py::dtype::num_of<Element>() && dtype.byteorder() != '>' &&
+           (Py_IS_TYPE(object.ptr(), numpy.PyArray_Type_) || !py::hasattr(object, "mask"));
   }
 
   bool within(Block<const T> block, T limit) const noexcept {

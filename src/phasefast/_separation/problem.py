@@ -11,6 +11,7 @@ from phasefast._core import kernels
 from phasefast._runtime.arrays import (
     REAL,
     Array,
+    DType,
     as_array,
     as_inexact,
     as_spectrogram,
@@ -18,6 +19,7 @@ from phasefast._runtime.arrays import (
     broadcast,
     check_values,
 )
+from phasefast._runtime.cache import PlanCache
 from phasefast._runtime.layout import (
     contiguous_frames,
     empty_spectrogram,
@@ -32,7 +34,7 @@ from phasefast._separation.shapes import check_fits_stft, check_fits_waveform
 from phasefast._transform.framing import Framing, FramingOptions
 
 if TYPE_CHECKING:
-    from phasefast._core._baseline import ProblemPlan
+    from phasefast._core._baseline import MethodPlan, ProblemPlan
 
 #: `(sources, ..., bins, frames)`, or a list of spectrograms.
 type Magnitudes = ArrayLike | Sequence[ArrayLike]
@@ -171,9 +173,9 @@ class Problem:
         any_scale: bool = False,
     ) -> Array:
         """Solves it frame by frame, by the method in src/cpp/methods/`name`.cpp."""
-        dtype, sources = self.mixture.dtype, Sources(len(self.given), self.residual)
-        method = kernels[dtype].Method(name, self.framing.plan(dtype), 1, (sources, settings))
-        check_memory("the frames that are held", method.nbytes)
+        method = _method(
+            name, self.framing, self.mixture.dtype, len(self.given), self.residual, settings
+        )
         threads = get_num_threads()
         return self.solve(
             lambda plan: plan.process(method, marks, phases, callback, threads), any_scale=any_scale
@@ -197,6 +199,26 @@ class Problem:
         if self.padding:
             sources = np.ascontiguousarray(sources[..., self.padding : -self.padding])
         return np.moveaxis(sources, 0, self.source_axis) if self.source_axis else sources
+
+
+class _KeptMethod(NamedTuple):
+    method: MethodPlan
+    nbytes: int  #: of the framing, which it keeps alive
+
+
+_methods: PlanCache[_KeptMethod] = PlanCache(max_bytes=16 << 20, max_count=16)
+
+
+def _method(
+    name: str, framing: Framing, dtype: DType, given: int, residual: bool, settings: tuple[Any, ...]
+) -> MethodPlan:
+    """Making one would take a tenth of a short call."""
+    key = name, framing.plan(dtype), given, residual, settings
+    if (kept := _methods.get(key)) is None:
+        method = kernels[dtype].Method(name, key[1], 1, (Sources(given, residual), settings))
+        check_memory("the frames that are held", method.nbytes)
+        kept = _methods.add(key, _KeptMethod(method, framing.nbytes))
+    return kept.method
 
 
 def onset_rows(onsets: Array | None) -> list[Array]:

@@ -48,13 +48,12 @@ class Stream:
         self._engine = self._make_engine(dtype, math.prod(self._ports.input.axes), self._ports)
         self._dtype = dtype
 
-    def _engine_for(self, block: ArrayLike) -> Engine:
+    def _follow(self, block: ArrayLike) -> None:
         """A stream that was given no `dtype` takes that of the first block of each signal."""
-        if self._follows_input and not self._engine.taken():
+        if getattr(block, "dtype", None) is not self._dtype and not self._engine.taken():
             array = as_inexact(self._ports.input.name, block)
             if array.size and REAL[array.dtype] != self._dtype:
                 self._use(REAL[array.dtype])
-        return self._engine
 
 
 class Synthesis(Stream):

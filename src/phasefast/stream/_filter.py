@@ -20,7 +20,9 @@ class Filter(Stream):
 
     def process(self, block: ArrayLike, out: Array | None = None) -> Array:
         """As many samples as `block` has, in `out` if that is given, which may be `block`."""
-        return self._engine_for(block).process(block, self._function, out)
+        if self._follows_input:
+            self._follow(block)
+        return self._engine.process(block, self._function, out)
 
     def flush(self) -> Array:
         """End the signal: return the last `latency` samples, and reset."""

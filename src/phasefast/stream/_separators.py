@@ -67,7 +67,9 @@ class OnlineMISI(Synthesis):
 
         `mixture_frames` is `(..., bins, frames)`, and `magnitudes` `(sources, ..., bins, frames)`.
         """
-        return self._engine_for(mixture_frames).process(mixture_frames, magnitudes, None)
+        if self._follows_input:
+            self._follow(mixture_frames)
+        return self._engine.process(mixture_frames, magnitudes, None)
 
 
 class Separator(Filter):
@@ -133,7 +135,9 @@ class Separator(Filter):
 
     def process(self, block: ArrayLike, out: Array | None = None) -> Array:
         """`(sources, *block.shape)`, in `out` if that is given. Blocks may have any length."""
-        return self._engine_for(block).process(block, self._function, out)
+        if self._follows_input:
+            self._follow(block)
+        return self._engine.process(block, self._function, out)
 
 
 def _as_method(

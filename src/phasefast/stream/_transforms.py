@@ -43,7 +43,9 @@ class STFT(Stream):
 
     def process(self, block: ArrayLike) -> Array:
         """The frames that a block of any length completes: `(..., bins, frames)`, perhaps none."""
-        return self._engine_for(block).process(block, None, None)
+        if self._follows_input:
+            self._follow(block)
+        return self._engine.process(block, None, None)
 
     def flush(self) -> Array:
         """End the signal: return the frames that reach past its end, and reset."""
@@ -81,4 +83,6 @@ class ISTFT(Synthesis):
 
     def process(self, frames: ArrayLike) -> Array:
         """The samples that any number of frames complete: `(..., samples)`, perhaps none."""
-        return self._engine_for(frames).process(frames, None, None)
+        if self._follows_input:
+            self._follow(frames)
+        return self._engine.process(frames, None, None)
