@@ -73,6 +73,7 @@ def test_any_arrangement_gives_the_same_audio(saved, flags):
     ("saved", "flags"),
     [
         (np.float16(V[0]), ""),
+        (np.longdouble(V[0]), ""),
         (V[0] ** 2, "--power 2"),
         (np.float16(np.log(V[0])), "--log e"),
         (np.log10(V[0] ** 2), "--log 10 --power 2"),
@@ -111,6 +112,8 @@ def test_the_report_and_the_format():
     [
         (np.log(M) - np.log(M).min(), "", "if it is logarithmic, pass --log"),
         (10 * np.log10(M / M.max()), "--log db", "relative to its peak"),
+        (M / M.max(), "--log e", "is --log e right?"),
+        (10 * np.log10(M), "--log 10 --float", "no signal fits"),
         (1e6 * M, "", "would clip"),
     ],
 )
@@ -134,7 +137,7 @@ def test_warnings(saved, flags, message):
         (V, "--channels 2", "so 3 channel(s) and not 2"),
         (V, "--item 3", "--item must be under 3"),
         (np.array([V, V]), "", "a batch of channels"),
-        (X[0], "", "a waveform and not a spectrogram"),
+        (X[0], "", "a spectrogram has two axes"),
         (V[0, :, :0], "", "empty"),
         (V[0, :, :1], "", "one frame"),
         (np.uint8(V[0]), "", "holds uint8 values"),

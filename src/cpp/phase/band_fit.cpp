@@ -9,8 +9,8 @@ constexpr double least_band_weight = 1e-6;
 /// A magnitude counts as within 140 dB of its frame's unit, so that its fourth power is in range.
 constexpr double least_magnitude = 1e-7, most_magnitude = 1e7;
 
-/// The start takes this many steps, times the power: a higher one has sharper peaks to find. Half
-/// as many lose a decibel of convergence, and twice as many gain little.
+/// The start takes this many steps, times the power: a higher one has sharper peaks to find. On
+/// speech, a few steps lose a decibel of convergence, and more gain little.
 constexpr double spreading_steps = 12;
 
 /// Calls `body(k)` for each vector of a padded row.

@@ -21,6 +21,9 @@ _CENTERS = {"true": True, "false": False, "same": "same"}
 #: Recordings have a median far under this share of their peak, and their logarithms seldom do.
 _FLAT = 0.1
 
+#: A convergence over this is far short of what even a model's rough spectrogram reaches.
+_POOR_DB = -10
+
 
 @click.command()
 @options.source
@@ -98,6 +101,8 @@ def invert(
             raise click.ClickException(f"{source} has one frame, which is too few for any audio")
         gain = outputs.audio([result], [signal])
 
+    if convergence > _POOR_DB:
+        warn(f"no signal fits {source} well; check --hop-length, --power and --log")
     seconds, frames = signal.shape[-1] / sr, values.shape[-1]
     figures = {
         "output": str(target),
@@ -187,15 +192,16 @@ def _linear(source: Path, saved: Array, log: str | None, power: float) -> Array:
     if low < 0 and log in (None, "1p"):
         raise click.ClickException(
             f"{source} runs from {low:.3g} to {high:.3g}, but a spectrogram is never negative; "
-            "if it is logarithmic, pass --log with e, 10 or db"
+            "if it is logarithmic, pass --log with e, 10 or db, and otherwise clip it at 0"
         )
-    if log is None:
-        if np.median(saved) > _FLAT * high:
-            warn(f"{source} is as flat as noise; if it is logarithmic, pass --log")
-        return saved
-    if high == 0:
+    values = saved
+    if log:
+        nepers = {"10": math.log(10), "db": math.log(10) * power / 20}.get(log, 1)
+        with np.errstate(over="ignore"):
+            values = np.expm1(saved) if log == "1p" else np.exp(nepers * saved)
+    if high == 0 > low:
         warn(f"{source} seems to be relative to its peak, so the audio's level is arbitrary")
-    nepers = {"10": math.log(10), "db": math.log(10) * power / 20}.get(log, 1)
-    with np.errstate(over="ignore"):
-        values: Array = np.expm1(saved) if log == "1p" else np.exp(nepers * saved)
+    if np.median(values) > _FLAT * values.max():
+        doubt = f"is --log {log} right?" if log else "if it is logarithmic, pass --log"
+        warn(f"{source} is as flat as noise; {doubt}")
     return values

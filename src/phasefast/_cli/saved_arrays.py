@@ -18,7 +18,7 @@ _OTHER_FORMATS = {
 
 
 def read(path: Path) -> Array:
-    """Real or complex floats of at least 32 bits. Nothing is ever unpickled."""
+    """Real or complex floats of 32 or 64 bits. Nothing is ever unpickled."""
     with named_errors("read", path):
         if path.is_fifo():
             raise FormatError("it is a pipe; save the array to a file first")
@@ -42,7 +42,9 @@ def read(path: Path) -> Array:
                 f"it holds {saved.dtype.name} values, but a spectrogram is floating point; "
                 "undo any quantisation first"
             )
-        return np.array(saved, np.promote_types(saved.dtype, np.float32))
+        widest = np.dtype(np.complex128 if saved.dtype.kind == "c" else np.float64)
+        dtype = np.promote_types(saved.dtype, np.float32)
+        return np.array(saved, dtype if dtype.itemsize < widest.itemsize else widest)
 
 
 def in_order(path: Path, saved: Array, rows: int, why: str) -> tuple[Array, bool]:
@@ -52,8 +54,7 @@ def in_order(path: Path, saved: Array, rows: int, why: str) -> tuple[Array, bool
     array = saved.squeeze(tuple(spare))
     problem = f"{path} has shape {saved.shape}"
     if array.ndim < 2 or not array.size:
-        kind = "a waveform" if array.size else "empty"
-        raise click.ClickException(f"{problem}, so it is {kind} and not a spectrogram")
+        raise click.ClickException(f"{problem}, but a spectrogram has two axes, and is not empty")
     if array.ndim > 2 and array.shape[-1] == 2 and rows in array.shape[-3:-1]:
         raise click.ClickException(
             f"{problem}; if its last axis holds real and imaginary parts, save it as complex "

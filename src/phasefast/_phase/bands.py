@@ -54,7 +54,7 @@ class Bands(NamedTuple):
     @property
     def growth(self) -> float:
         """About the most by which a magnitude exceeds its band, with room for the iterations."""
-        return 64 * self.filterbank.weights.shape[1] / min(self.least_weight, 1)
+        return 64 * len(self.filterbank.weights.T) / min(self.least_weight, 1)
 
 
 def given_filters(filterbank: ArrayLike, options: FramingOptions) -> tuple[Filterbank, Framing]:

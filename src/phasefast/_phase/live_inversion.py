@@ -12,7 +12,7 @@ from phasefast._transform.framing import Framing, FramingOptions
 
 #: At the default hop, these are all the later frames that overlap a frame.
 LOOKAHEAD = 3
-#: Twice as many gain 1.4 dB on speech, and half as many lose 2.3 dB.
+#: On speech, twice as many gain about 2 dB of convergence, and half as many lose as much.
 N_ITER = 4
 
 

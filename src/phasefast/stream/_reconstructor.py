@@ -59,7 +59,9 @@ class Reconstructor(Synthesis):
 
     def process(self, magnitudes: ArrayLike) -> Array:
         """The samples that any number of frames make final, perhaps none."""
-        return self._engine_for(magnitudes).process(magnitudes, None, None)
+        if self._follows_input:
+            self._follow(magnitudes)
+        return self._engine.process(magnitudes, None, None)
 
 
 @dataclass(frozen=True, kw_only=True)
