@@ -16,8 +16,9 @@ LEAST_BAND_WEIGHT = 1e-6
 #: The longest step at which any momentum is stable, and the momentum that did best with it.
 STEP, MOMENTUM = 1.3, 0.93
 
-#: Bands blur a spectrum's peaks, so PGHI does best if it takes their slopes as this much steeper.
-SHARPNESS = 1.2
+#: Bands blur a spectrum's peaks, so PGHI does best if it takes their slopes as steeper: by this
+#: share for each squared bin between the bands, up to a limit. Fitted on speech and instruments.
+_BLUR, _MOST_SHARPNESS = 0.05, 1.2
 
 #: The heaviest band weighs between one over this and this, and the power lies between these. The
 #: kernel's powers and reciprocals then stay within float32.
@@ -50,6 +51,16 @@ class Bands(NamedTuple):
                 + ("scale it" if most else "none of its bands holds a bin")
             )
         return Bands(filterbank, power, float(sums[sums > LEAST_BAND_WEIGHT * most].min()))
+
+    def sharpness(self, framing: Framing) -> float:
+        """For PGHI. The narrow bands decide it, because they are the ones that show partials."""
+        weights = self.filterbank.weights
+        sums = weights.sum(axis=1)
+        heard = sums >= self.least_weight
+        # Triangles that are this many bins apart have these sums and sums of squares.
+        spacings = np.sort(sums[heard] ** 2 / np.vecdot(weights, weights)[heard] / 1.5)
+        narrow = float(spacings[len(spacings) // 8]) * framing.win_length / framing.n_fft
+        return min(1 + _BLUR * narrow**2, _MOST_SHARPNESS)
 
     @property
     def growth(self) -> float:

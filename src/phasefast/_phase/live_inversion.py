@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from numpy.typing import ArrayLike
 
-from phasefast._phase.bands import MOMENTUM, SHARPNESS, STEP, Bands, given_filters
+from phasefast._phase.bands import MOMENTUM, STEP, Bands, given_filters
 from phasefast._runtime.arrays import Array
 from phasefast._runtime.limits import MAX_LOOKAHEAD
 from phasefast._runtime.scalars import as_integer, as_number
@@ -52,7 +52,7 @@ class LiveInversion(NamedTuple):
         else:
             bank, framing = given_filters(filterbank, options)
             bands = Bands.of(bank, power)
-            settings = LiveSettings(*counts, bank.weights, bands.power, SHARPNESS)
+            settings = LiveSettings(*counts, bank.weights, bands.power, bands.sharpness(framing))
             task = LiveInversion(framing, settings, bands)
         task.framing.check_invertible()
         return task

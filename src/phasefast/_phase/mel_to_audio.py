@@ -6,7 +6,7 @@ from typing import Any, Unpack
 from numpy.typing import ArrayLike, DTypeLike
 
 from phasefast._core import kernels
-from phasefast._phase.bands import MOMENTUM, SHARPNESS, STEP, Bands, check_bands, given_filters
+from phasefast._phase.bands import MOMENTUM, STEP, Bands, check_bands, given_filters
 from phasefast._phase.divergence import Descent
 from phasefast._runtime.arrays import Array, as_real
 from phasefast._runtime.layout import contiguous_frames, empty_spectrogram, signal_rows
@@ -81,7 +81,7 @@ def mel_to_audio(
     check_result((2, *shape), signal.itemsize)
     magnitude, phase = (empty_spectrogram(shape, signal.dtype) for _ in range(2))
     kernel.spread_bands(*bands, magnitude, threads)
-    kernel.pghi(plan, magnitude, phase, SHARPNESS, threads)
+    kernel.pghi(plan, magnitude, phase, task.bands.sharpness(task.framing), threads)
     problem = plan, magnitude, phase, signal_rows(signal), task.n_iter
     kernel.fit_bands(*problem, *bands, DESCENT, task.callback, threads)
     return task.output.deliver(signal)

@@ -5,7 +5,7 @@ from typing import Unpack
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from phasefast._phase.bands import LEAST_BAND_WEIGHT, SHARPNESS, Bands
+from phasefast._phase.bands import LEAST_BAND_WEIGHT, Bands
 from phasefast._phase.mel_to_audio import DESCENT, N_ITER, MelAndFramingOptions, MelTask
 from phasefast._runtime.arrays import Array, DType
 from phasefast._runtime.scalars import Callback
@@ -35,7 +35,7 @@ def mel_to_audio(
     fit, bands = BandFit(task.bands, task.M.dtype), task.M.swapaxes(-1, -2)
     V = fit.spread(bands)
     signal = iterate_signal(
-        V * phasor(pghi_of_each(V, task.framing, SHARPNESS)),
+        V * phasor(pghi_of_each(V, task.framing, task.bands.sharpness(task.framing))),
         lambda Z: fit.step(bands, Z, DESCENT.step),
         lambda Z: fit.convergence(bands, Z),
         task.framing,
