@@ -132,7 +132,7 @@ def _audio(
             losses.append(loss)
             count(iteration, loss)
 
-        iterative = keywords | {"n_iter": n_iter, "callback": callback}
+        iterative: dict[str, Any] = {**keywords, "n_iter": n_iter, "callback": callback}
         if is_mel:
             signal = pf.mel_to_audio(values, power=power, **iterative)
         else:
