@@ -167,6 +167,7 @@ def through(make, *arguments, **options):
 
 STREAMS = {
     "stream.STFT": Call(first, through(pf.stream.STFT, n_fft=N_FFT)),
+    "stream.Spectrogram": Call(first, through(pf.stream.Spectrogram, power=1, n_fft=N_FFT)),
     "stream.ISTFT": Call(spectrogram, through(pf.stream.ISTFT, n_fft=N_FFT)),
     "stream.OnlineMISI": of_magnitudes(
         lambda X, V, **options: through(pf.stream.OnlineMISI, 1, n_fft=N_FFT, **options)(X, *V)

@@ -107,15 +107,20 @@ def transforms(draw):
             draw.call(_core._baseline.cpu_supports, draw.choice(_core.INSTRUCTION_SETS))
 
 
-def spectrograms(draw):
-    f = Framed(draw)
+def features_for(draw, f):
+    """The plan, and its number of bands."""
     bands, bank = f.bins, None
     if draw.chance(0.7):
         bands = draw.size(1, 40)
         weights = draw.values((bands, f.bins), draw.real) * draw.mask(bands, f.bins)
         bank = draw.call(f.kernels.Filterbank, weights)
     settings = {"power": draw.choice([1.0, 2.0, 0.3]), "log_floor": draw.choice([0.0, 1e-5])}
-    features = draw.call(f.kernels.Features, filterbank=bank, **settings)
+    return draw.call(f.kernels.Features, filterbank=bank, **settings), bands
+
+
+def spectrograms(draw):
+    f = Framed(draw)
+    features, bands = features_for(draw, f)
     out = draw.frames((f.rows, bands, f.count), draw.real)
     f.run("spectrogram", f.plan, features, f.signals(), out)
 
@@ -294,7 +299,9 @@ def streams(draw):
         out = draw.choice([None, None, samples, block(*outputs, length=samples.shape[-1])])
         return samples, estimator, out
 
-    if kind == "stft":
+    if kind == "stft" and draw.chance():
+        stream = make(kernels.spectrogram_stream, f.plan, features_for(draw, f)[0], channels)
+    elif kind == "stft":
         stream = make(kernels.stft_stream, f.plan, channels)
     elif kind == "rotator":
         taps = draw.values((2 * draw.size(0, 1000) + 1,), "f8") if draw.chance() else None

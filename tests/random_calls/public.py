@@ -256,6 +256,10 @@ def streams(draw):
         return f.magnitudes(sources, count=mixture.shape[-1])
 
     match draw.randrange(8):
+        case 0 if draw.chance():
+            options = features(draw) | common | f.options
+            options["filterbank"] = draw.choice([None, draw.values((5, f.bins), "f8")])
+            stream, inputs = draw.call(pf.stream.Spectrogram, **options), block
         case 0:
             stream, inputs = draw.call(pf.stream.STFT, **common, **f.options), block
         case 1:

@@ -2,11 +2,10 @@
 
 import numpy as np
 import pytest
-from blocks import by_band
+from blocks import by_band, run
 from calls import over
 from hypothesis import given
 from hypothesis import strategies as st
-from support import TRANSFORM, noise, relative_error
 from runtime.test_framings import (
     ANALYSERS,
     INVERSES,
@@ -16,6 +15,7 @@ from runtime.test_framings import (
     learn,
     nmf_of,
 )
+from support import TRANSFORM, noise, relative_error
 
 import phasefast as pf
 
@@ -156,3 +156,18 @@ def test_its_mistakes_are_explained():
         pf.wiener(y, by_band(pf.stft(y, n_fft=16, center="same")))
     with pytest.raises(ValueError, match="was it computed with hop_length=8"):
         pf.wiener(y, by_band(pf.stft(y, n_fft=16, hop_length=8, center="same")), center="same")
+
+
+@FRAMINGS
+@pytest.mark.parametrize("length", [16, 160, 175])
+def test_the_streams_give_what_the_offline_calls_do(framing, length):
+    x, options = noise(length), {"center": "same", "dtype": "float64", **framing}
+    X = pf.stft(x, center="same", **framing)
+    expected = pf.online_misi(x, by_band(X), center="same", **framing)
+    separator = pf.stream.Separator(by_band, 2, **options)
+    assert relative_error(run(separator, [7], x)[:, separator.latency :], expected) < 1e-9
+    effect = pf.stream.Effect(lambda frames: frames, **options)
+    assert relative_error(run(effect, [7], x)[effect.latency :], x) < 1e-13
+    inverse = pf.istft(X * noise(*X.shape), center="same", length=length, **framing)
+    stream = pf.stream.ISTFT(**options)
+    assert relative_error(run(stream, [3], X * noise(*X.shape), length=length), inverse) < 1e-12

@@ -110,6 +110,7 @@ OFFLINE = {
 SPLITTERS = OFFLINE | {"stream.Separator": stream_separator, "declick": declick}
 ANALYSERS = {
     "stft": pf.stft,
+    "spectrogram": pf.spectrogram,
     "stream.STFT": stream_stft,
     "nmf.learn": learn,
     "spectral_convergence": convergence,

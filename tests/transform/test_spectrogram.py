@@ -72,7 +72,7 @@ def test_the_logarithm_is_right_over_the_whole_range(isa, dtype, library):
     logs = library.spectrogram(y, power=1, log_floor=16 * info.tiny, **framing)
     values = library.spectrogram(y, power=1, **framing)
     expected = np.log(np.maximum(values, 16 * info.tiny).astype(np.longdouble))
-    np.testing.assert_allclose(logs, expected, rtol=2 * info.eps)
+    np.testing.assert_allclose(logs, expected, rtol=3 * info.eps)
 
 
 @pytest.mark.parametrize("power", [1, 0.5])

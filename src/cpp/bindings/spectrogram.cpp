@@ -1,9 +1,18 @@
 #include "transform/spectrogram.hpp"
 
 #include "bindings/bindings.hpp"
-#include "bindings/guards.hpp"
+#include "bindings/stream.hpp"
 
 namespace phasefast {
+namespace {
+
+template <class T>
+void require_fit(const Framing<T>& framing, const Features<T>& features) {
+  require(!features.filterbank || features.filterbank->bins == framing.bins,
+          "a weight for each bin");
+}
+
+}  // namespace
 
 template <class T>
 void bind_spectrogram(py::module_& module) {
@@ -21,13 +30,21 @@ void bind_spectrogram(py::module_& module) {
 
   module.def("spectrogram", [](const Framing<T>& framing, const Features<T>& features,
                                const py::array& y, const py::array& out, int threads) {
-    require(!features.filterbank || features.filterbank->bins == framing.bins,
-            "a weight for each bin");
+    require_fit(framing, features);
     const auto signals = as_signals<const T>(y);
     const auto spectrograms = as_spectrograms<T>(out, features.size(framing));
     require_same_rows(signals, spectrograms);
     return run_job(threads, [&](Job& job) {
       return spectrogram(job, framing, features, signals, spectrograms);
+    });
+  });
+
+  module.def("spectrogram_stream", [](const Framing<T>& framing, const Features<T>& features,
+                                      Index channels, py::object ports) {
+    require_fit(framing, features);
+    const py::tuple plans = py::make_tuple(py::cast(&framing), py::cast(&features));
+    return std::make_unique<BoundStream<T>>(plans, ports, [&](const MemoryCheck& check) {
+      return spectrogram_stream(framing, features, as_count(channels, 1), check);
     });
   });
 }

@@ -26,10 +26,16 @@ struct SplitBins {
 
   static constexpr Index offset(Index lane) noexcept { return lane; }
 
+  PF_INLINE SplitBins from(Index k) const noexcept {
+    return {{opaque(x.re + k), opaque(x.im + k)}};
+  }
+
   PF_INLINE Complex<V> rising(Index k) const noexcept { return held(load(x + k)); }
   PF_INLINE Complex<V> falling(Index k) const noexcept { return reversed(load(x + k)); }
   PF_INLINE void rising(Index k, Complex<V> z) const noexcept { store(x + k, z); }
-  PF_INLINE void falling(Index k, Complex<V> z) const noexcept { store(x + k, reversed(z)); }
+  PF_INLINE void falling_conjugates(Index k, Complex<V> z) const noexcept {
+    store(x + k, reversed(conj(z)));
+  }
 
   PF_INLINE void middle(Index m, V parts) const noexcept { scatter_middle(*this, m, parts); }
   void make_ends_real(Index last) const noexcept { im(0) = im(last) = 0; }
@@ -56,6 +62,10 @@ class InterleavedBins {
     return lane / half % 2 * (L / 2) + lane / group * half + lane % half;
   }
 
+  PF_INLINE InterleavedBins from(Index k) const noexcept {
+    return {reinterpret_cast<ComplexOf<T>*>(opaque(&re(k))), stride_};
+  }
+
   PF_INLINE Complex<V> rising(Index k) const noexcept {
     return unzipped(held(load(&re(k))), held(load(&re(k) + L)));
   }
@@ -67,7 +77,8 @@ class InterleavedBins {
     store(&re(k), z.re);
     store(&re(k) + L, z.im);
   }
-  PF_INLINE void falling(Index k, Complex<V> z) const noexcept {
+  PF_INLINE void falling_conjugates(Index k, Complex<V> z) const noexcept {
+    z = conj(z);
     zip<1, group>(z.re, z.im);
     store(&re(k), reversed<2>(z.im));
     store(&re(k) + L, reversed<2>(z.re));
@@ -100,11 +111,14 @@ template <class T, bool Squared>
 struct BinLengths {
   using V = Vec<T>;
   T* lengths;
+  Index stride;  ///< to the next frame
 
   static constexpr Index offset(Index lane) noexcept { return lane; }
 
+  PF_INLINE BinLengths from(Index k) const noexcept { return {opaque(lengths + k), stride}; }
+
   PF_INLINE void rising(Index k, Complex<V> z) const noexcept { store(lengths + k, length(z)); }
-  PF_INLINE void falling(Index k, Complex<V> z) const noexcept {
+  PF_INLINE void falling_conjugates(Index k, Complex<V> z) const noexcept {
     store(lengths + k, reversed(length(z)));
   }
 
@@ -117,7 +131,9 @@ struct BinLengths {
   }
   void make_ends_real(Index) const noexcept {}
 
-  void prefetch_next(Index, Index) const noexcept {}
+  PF_INLINE void prefetch_next(Index first, Index count) const noexcept {
+    prefetch(lengths, stride + first, count);
+  }
 
  private:
   PF_INLINE static V length(Complex<V> z) noexcept { return Squared ? norm(z) : sqrt(norm(z)); }

@@ -12,6 +12,12 @@ namespace {
 using LeafSizes = Sizes<many_registers ? 32 : 16, 16, 20, 12, 8, 14, 10, 7, 5>;
 using Radices = Sizes<many_registers ? 8 : 4, 4, 7, 6, 5, 3, 2>;
 
+/// `N * step`, worked out where it is used. A compiler would keep all multiples on the stack.
+template <Index N>
+PF_INLINE Index multiple(Index step) noexcept {
+  return N == 0 ? 0 : opaque(N * opaque(step));
+}
+
 }  // namespace
 
 template <class T>
@@ -35,16 +41,17 @@ template <class T>
 void ColumnFft<T>::add_pass(Index radix, Index span) {
   const Index size = radix * span;
   const UnitRoots<T> roots(size);
-  Pass& pass = passes_.emplace_back(Pass{radix, data_size_, rows_, {}, {}});
-  rows_.assign(size / 2 + 1, -1);
-  pass.twiddles.resize(radix * pass.inputs.size());
+  Pass& pass = passes_.emplace_back(Pass{radix, data_size_, span % 2 == 0, {}, {}});
+  const std::vector<Index> inputs = std::exchange(rows_, std::vector<Index>(size / 2 + 1, -1));
+  pass.twiddles.resize(radix * inputs.size());
   for (Index k = 0; 2 * k <= span; ++k) {
     roots.powers(k, radix, &pass.twiddles[k * radix]);
+    pass.places.push_back(inputs[k] * row_bytes<V>);
     for (Index q = 0; q < radix; ++q) {
       // The butterflies of real bins give conjugate pairs, which share a row.
       Index& row = rows_[std::min(k + q * span, size - k - q * span)];
-      if (row < 0) row = pass.inputs[k] + q * pass.stride;
-      pass.outputs.push_back(row);
+      if (row < 0) row = inputs[k] + q * pass.stride;
+      pass.places.push_back(row * row_bytes<V>);
     }
   }
   data_size_ *= radix;
@@ -54,24 +61,50 @@ template <class T>
 template <Direction D>
 void ColumnFft<T>::run(const Pass& pass, Complex<V>* data) const noexcept {
   Radices::with(pass.radix, [&]<Index Radix>(Constant<Radix>) PF_LAMBDA {
-    const Index stride = pass.stride, count = std::ssize(pass.inputs), *inputs = pass.inputs.data();
-    const Complex<V>* end = data + data_size_;
-    const Index* outputs = pass.outputs.data();
-    const std::complex<T>* twiddles = pass.twiddles.data();
-    for (Index k = 0; k < count; ++k, outputs += Radix, twiddles += Radix) {
-      for (Complex<V>* block = data; block < end; block += Radix * stride) {
-        Complex<V>* input = block + inputs[k];
-        const auto twiddle = [&](auto r) PF_LAMBDA { return broadcast<V>(twiddles[r]); };
-        const auto kept = [](auto q, Complex<V> z)
-                              PF_LAMBDA { return 2 * q < Radix ? z : conj(z); };
-        if constexpr (D == Direction::forward) {
-          twiddled_dft<D, Radix, V>(
-              [&](auto r) PF_LAMBDA { return held(input[r * stride]); }, twiddle,
-              [&](auto q, Complex<V> z) PF_LAMBDA { block[outputs[q]] = kept(q, z); });
-        } else {
-          twiddled_dft<D, Radix, V>(
-              [&](auto q) PF_LAMBDA { return kept(q, held(block[outputs[q]])); }, twiddle,
-              [&](auto r, Complex<V> z) PF_LAMBDA { input[r * stride] = z; });
+    const Index stride = pass.stride * row_bytes<V>;
+    const Index* const end = pass.places.data() + pass.places.size();
+    const std::complex<T>* const all_twiddles = pass.twiddles.data();
+    const Index* const all_places = pass.places.data();
+    const bool has_middle = pass.has_middle;
+    for (Complex<V>*block = data, *last = data + data_size_; block < last;
+         block += Radix * pass.stride) {
+      const Index* places = all_places;
+      const std::complex<T>* twiddles = all_twiddles;
+      Complex<V>* first;
+      const auto input = [&](auto r) PF_LAMBDA -> Complex<V>& { return row_at(first, r * stride); };
+      const auto output = [&](auto q)
+                              PF_LAMBDA -> Complex<V>& { return row_at(block, places[1 + q]); };
+      const auto twiddle = [&](auto r) PF_LAMBDA { return broadcast<V>(twiddles[r]); };
+      const auto kept = [](auto q, Complex<V> z) PF_LAMBDA { return 2 * q < Radix ? z : conj(z); };
+      const auto begin_butterfly = [&]() PF_LAMBDA { first = opaque(&row_at(block, places[0])); };
+      const auto end_butterfly = [&]() PF_LAMBDA { places += 1 + Radix, twiddles += Radix; };
+      if constexpr (D == Direction::forward) {
+        // The first butterfly has real inputs, and so has the last if it is that of the middle
+        // bins.
+        const auto real_butterfly = [&](const auto& dft) PF_LAMBDA {
+          V x[Radix];
+          begin_butterfly();
+          unroll<Radix>([&](auto r) PF_LAMBDA { x[r] = held(input(r).re); });
+          dft([&](auto r) PF_LAMBDA { return x[r]; },
+              [&](auto q, Complex<V> z) PF_LAMBDA { output(q) = z; });
+          end_butterfly();
+        };
+        real_butterfly([](auto read, auto write) PF_LAMBDA { real_dft<Radix, V>(read, write); });
+        for (const Index* stop = end - has_middle * (1 + Radix); places < stop; end_butterfly()) {
+          begin_butterfly();
+          twiddled_dft<D, Radix, V>([&](auto r) PF_LAMBDA { return held(input(r)); }, twiddle,
+                                    [&](auto q, Complex<V> z)
+                                        PF_LAMBDA { output(q) = kept(q, z); });
+        }
+        if (has_middle) {
+          real_butterfly([](auto read, auto write)
+                             PF_LAMBDA { shifted_real_dft<Radix, V>(read, write); });
+        }
+      } else {
+        for (; places < end; end_butterfly()) {
+          begin_butterfly();
+          twiddled_dft<D, Radix, V>([&](auto q) PF_LAMBDA { return kept(q, held(output(q))); },
+                                    twiddle, [&](auto r, Complex<V> z) PF_LAMBDA { input(r) = z; });
         }
       }
     }
@@ -97,8 +130,8 @@ PF_INLINE void ColumnFft<T>::transform(const From& from, Complex<V>* data) const
     return pocket_->forward(&data->re);
   }
   for_each_leaf([=](auto leaf, Index first, Index step, Index row) PF_LAMBDA {
-    real_dft<leaf, V>([=, read = from(first)](auto r) PF_LAMBDA { return read(r * step); },
-                      [=](auto k, Complex<V> z) PF_LAMBDA { data[row + k] = z; });
+    real_dft<leaf, V>([=, read = from(first)](auto r) PF_LAMBDA { return read(multiple<r>(step)); },
+                      [bins = opaque(data + row)](auto k, Complex<V> z) PF_LAMBDA { bins[k] = z; });
   });
   for (const Pass& pass : passes_) run<Direction::forward>(pass, data);
 }
@@ -144,7 +177,7 @@ template <class T>
 void ColumnFft<T>::forward(const T* frame, const T* window, Complex<V>* data) const noexcept {
   const auto from = [=](Index first) PF_LAMBDA {
     const T *samples = opaque(frame + first), *weights = opaque(window + first);
-    return [=](Index i) PF_LAMBDA { return load(samples + i) * load(weights + i); };
+    return [=](Index i) PF_LAMBDA { return held(load(samples + i) * load(weights + i)); };
   };
   transform(from, data);
 }

@@ -8,6 +8,15 @@
 
 namespace phasefast {
 
+template <class V>
+inline constexpr Index row_bytes = sizeof(Complex<V>);
+
+/// Tables hold rows by their distance in bytes, since x86 cannot scale an index by so much.
+template <class V>
+PF_INLINE Complex<V>& row_at(Complex<V>* rows, Index bytes) noexcept {
+  return *reinterpret_cast<Complex<V>*>(reinterpret_cast<char*>(rows) + bytes);
+}
+
 /// Reads M vectors, and leaves bins 0 to M / 2 of each lane's DFT in rows of `data`, in an order of
 /// its own.
 ///
@@ -44,9 +53,9 @@ class ColumnFft {
   /// their bins.
   struct Pass {
     Index radix, stride;
-    std::vector<Index> inputs;              // a row for each butterfly
-    std::vector<Index> outputs;             // `radix` rows for each
-    std::vector<std::complex<T>> twiddles;  // and as many of these
+    bool has_middle;            // those transforms have an even size
+    std::vector<Index> places;  // in bytes: each butterfly's first input, and its outputs
+    std::vector<std::complex<T>> twiddles;  // `radix` for each
   };
 
   void add_pass(Index radix, Index span);

@@ -48,9 +48,9 @@ class FrameAcrossLanes final : public FrameFft<T> {
     for (Index i = 0; i < count; ++i) {
       columns_.forward(frames[i], window, data(scratch));
       if (lengths.squared) {
-        rows_.forward(data(scratch), BinLengths<T, true>{lengths[i]});
+        rows_.forward(data(scratch), BinLengths<T, true>{lengths[i], lengths.stride});
       } else {
-        rows_.forward(data(scratch), BinLengths<T, false>{lengths[i]});
+        rows_.forward(data(scratch), BinLengths<T, false>{lengths[i], lengths.stride});
       }
     }
   }

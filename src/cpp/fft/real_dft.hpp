@@ -39,6 +39,23 @@ PF_INLINE void real_dft(const Read& read, const Write& write) noexcept {
   }
 }
 
+/// The same for the bins halfway between those: `write(k, bin)` gets bin k + 1/2, up to N / 2.
+template <Index N, class V, class Read, class Write>
+PF_INLINE void shifted_real_dft(const Read& read, const Write& write) noexcept {
+  using T = Scalar<V>;
+  unroll<(N + 1) / 2>([&]<Index K>(Constant<K>) PF_LAMBDA {
+    Complex<V> z{read(constant<0>), T{0}};
+    if constexpr (N % 2 == 0) z.im = (K % 2 == 0 ? T{-1} : T{1}) * read(constant<N / 2>);
+    unroll<(N - 1) / 2>([&]<Index J>(Constant<J>) PF_LAMBDA {
+      using W = Root<-(J + 1) * (2 * K + 1), 2 * N>;
+      const V a = read(constant<J + 1>), b = read(constant<N - J - 1>);
+      z.re += T(W::cos) * (a - b);
+      if constexpr (W::sin != 0) z.im += T(W::sin) * (a + b);
+    });
+    write(constant<K>, z);
+  });
+}
+
 /// Undoes `real_dft`, but for a factor of N. Bins that must be real are taken to be.
 template <Index N, class V, class Read, class Write>
 PF_INLINE void inverse_real_dft(const Read& read, const Write& write) noexcept {

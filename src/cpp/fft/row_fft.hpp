@@ -73,26 +73,30 @@ class RowsInBlocks {
     for (Index k = 0; k < count_; ++k) twiddles_[k] = roots.across_lanes(k);
     rows_.assign(columns.rows(), columns.rows() + m_ / 2 + 1);
     for (Index i = 0; std::ssize(rows_) < L; ++i) rows_.push_back(columns.data_size() + i);
+    for (Index& row : rows_) row *= row_bytes<V>;
   }
 
   template <class Bins>
   PF_INLINE void forward(Complex<V>* data, Bins x) const noexcept {
     const Index *rows = rows_.data(), half = m_ / 2;
     const Complex<V>* twiddles = twiddles_.data();
-    for (Index k = half + 1; k < L; ++k) data[rows[k]] = conj(data[rows[m_ - k]]);
-    if (has_middle()) x.middle(m_, middle_.forward(data[rows[half]].re));
+    for (Index k = half + 1; k < L; ++k) row_at(data, rows[k]) = conj(row_at(data, rows[m_ - k]));
+    if (has_middle()) x.middle(m_, middle_.forward(row_at(data, rows[half]).re));
     for_each_block(x, [&](Index k, Index m) PF_LAMBDA {
+      const Index* places = opaque(rows + k);
+      const Complex<V>* turns = opaque(twiddles + k);
       Complex<V> halfway[L];
       unroll<G>([&](auto d) PF_LAMBDA {
         Complex<V> y[H], z[H];
         unroll<H>([&](auto c) PF_LAMBDA {
-          const Index row = k + Bins::offset(G * c + d);
-          y[c] = held(data[rows[row]]) * held(twiddles[row]);
+          const Index row = Bins::offset(G * c + d);
+          y[c] = held(row_at(data, places[row])) * held(turns[row]);
         });
         transpose_runs<G>(y);
         small_dft<Direction::forward>([&](auto a) PF_LAMBDA { return y[a]; }, z);
         unroll<H>([&](auto p) PF_LAMBDA { halfway[G * p + d] = z[p]; });
       });
+      const Bins up = x.from(k), down = x.from(m - k - (L - 1));
       unroll<H>([&]<Index P>(Constant<P>) PF_LAMBDA {
         Complex<V> y[G], z[G];
         unroll<G>([&](auto d) PF_LAMBDA { y[d] = halfway[G * P + d]; });
@@ -101,9 +105,9 @@ class RowsInBlocks {
         unroll<G>([&](auto s) PF_LAMBDA {
           constexpr Index q = P + H * s;
           if constexpr (q < L / 2) {
-            x.rising(m * q + k, z[s]);
+            up.rising(m * q, z[s]);
           } else {
-            x.falling(m * (L - q) - k - (L - 1), conj(z[s]));
+            down.falling_conjugates(m * (L - 1 - q), z[s]);
           }
         });
       });
@@ -118,7 +122,7 @@ class RowsInBlocks {
     V sums(T{0});
     if (has_middle()) {
       sums = middle_.backward(x, m_);
-      data[rows[m_ / 2]] = {sums, T{0}};
+      row_at(data, rows[m_ / 2]) = {sums, T{0}};
     }
     for_each_block(x, [&](Index k, Index m) PF_LAMBDA {
       Complex<V> halfway[L];
@@ -135,13 +139,15 @@ class RowsInBlocks {
         transpose_runs<1>(y);
         unroll<G>([&](auto d) PF_LAMBDA { halfway[G * P + d] = y[d]; });
       });
+      const Index* places = opaque(rows + k);
+      const Complex<V>* turns = opaque(twiddles + k);
       unroll<G>([&](auto d) PF_LAMBDA {
         Complex<V> y[H];
         small_dft<Direction::backward>([&](auto p) PF_LAMBDA { return halfway[G * p + d]; }, y);
         transpose_runs<G>(y);
         unroll<H>([&](auto c) PF_LAMBDA {
-          const Index row = k + Bins::offset(G * c + d);
-          data[rows[row]] = times_conj(y[c], held(twiddles[row]));
+          const Index row = Bins::offset(G * c + d);
+          row_at(data, places[row]) = times_conj(y[c], held(turns[row]));
         });
       });
     });
@@ -161,8 +167,8 @@ class RowsInBlocks {
     }
   }
 
-  Index m_, count_;  // the blocks cover `count_` rows
-  std::vector<Index> rows_;
+  Index m_, count_;          // the blocks cover `count_` rows
+  std::vector<Index> rows_;  // in bytes
   Buffer<Complex<V>> twiddles_;
   MiddleRow<T> middle_;
 };

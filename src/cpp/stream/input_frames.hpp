@@ -32,7 +32,8 @@ class InputFrames {
     const Index end = early ? framing_.block_start(0) + framing_.win_length
                             : framing_.frame_start(0) + framing_.n_fft;
     if (samples < std::max<Index>(end, early ? 1 : framing_.pad + 1)) return 0;
-    return (samples - end) / framing_.hop_length + 1;
+    // With `Margins::same`, a short window may end before the hop that its frame stands for.
+    return std::min((samples - end) / framing_.hop_length + 1, framing_.frame_count(samples));
   }
 
   /// Fills `frames` from frame `first` on, of the history followed by `next`. It changes nothing.

@@ -3,6 +3,7 @@
 
 #include "frames/method.hpp"
 #include "stream/block.hpp"
+#include "transform/spectrogram.hpp"
 
 namespace phasefast {
 
@@ -77,6 +78,11 @@ std::unique_ptr<Stream<T>> method_stream(const Method<T>& method, Index channels
 template <class T>
 std::unique_ptr<Stream<T>> stft_stream(const Framing<T>& framing, Index channels,
                                        const MemoryCheck& check);
+
+/// The same for the frames' features. Its caller refuses samples that could make one overflow.
+template <class T>
+std::unique_ptr<Stream<T>> spectrogram_stream(const Framing<T>& framing, Features<T> features,
+                                              Index channels, const MemoryCheck& check);
 
 /// Rotation by a linear-phase Hilbert filter, beside a delay that matches it. The settings are the
 /// `sample_rate`, and `low_hz`, from where it is accurate; or any other `taps`. Its control is the

@@ -2,61 +2,64 @@
 
 #include <cmath>
 
+#include "fft/logarithm.hpp"
+#include "transform/arrays.hpp"
+
 namespace phasefast {
-namespace {
 
 template <class T>
-T sum_of(const T* values, Index count) noexcept {
-  Vec<T> sum(T{0});
-  for_each_vector<T>(count, [&](Index k, Index n) PF_LAMBDA { sum += load(values + k, n); });
-  return reduce_add(sum);
-}
-
-}  // namespace
-
-template <class T>
-FeatureAnalysis<T>::FeatureAnalysis(const Framing<T>& framing, Features<T> features, Index frames)
+FeatureAnalysis<T>::FeatureAnalysis(const Framing<T>& framing, Features<T> features)
     : framing_(framing),
       features_(features),
-      batch_(std::min(batch_size(framing), frames)),
+      batch_(std::max(batch_size(framing), features.filterbank ? features.filterbank->batch() : 1)),
       analysis_(framing, batch_),
       scratch_(framing.fft().make_scratch()),
-      lengths_(batch_, framing.bins),
-      bands_(1, features.size(framing)),
-      rescaled_(1, framing.n_fft) {}
+      is_direct_(has_plain_power() && !features.filterbank && features.log_floor == 0),
+      lengths_(is_direct_ ? 0 : batch_, framing.bins),
+      bands_(features.filterbank ? batch_ : 0, features.size(framing)),
+      rescaled_(Buffer<T>::uninitialized(padded<T>(framing.n_fft))) {}
 
 template <class T>
-bool FeatureAnalysis<T>::analyse(const T* const* frames, Index count, T* to,
-                                 Index stride) noexcept {
+bool FeatureAnalysis<T>::analyse(const T* const* frames, Index count, T* to, Index stride,
+                                 bool wary) noexcept {
   using V = Vec<T>;
-  const auto [power, filterbank, log_floor] = features_;
+  using Limits = std::numeric_limits<T>;
+  const T power = features_.power, log_floor = features_.log_floor;
   const Index bins = framing_.bins, size = features_.size(framing_);
-  const LengthSpan<T> lengths{lengths_[0], lengths_.stride(), power == 2};
+  const auto within = [](const T* values, Index count, T limit) {
+    return all_within(std::span(values, count), -limit, limit);
+  };
+  // If a bin reaches this, those whose squares underflow are far under its rounding error.
+  const T faint = 16 * std::sqrt(Limits::min()) / Limits::epsilon();
+
+  const LengthSpan<T> lengths{is_direct_ ? to : lengths_[0],
+                              is_direct_ ? stride : lengths_.stride(), power == 2};
   framing_.fft().forward(frames, count, framing_.analysis_window(), lengths, scratch_);
-  const T faint =
-      std::sqrt(std::numeric_limits<T>::min()) / std::numeric_limits<T>::epsilon() * bins;
-  V zeros(T{0});
+  bool finite = true;
   for (Index i = 0; i < count; ++i) {
     T* values = lengths[i];
-    if (!lengths.squared) {
-      const T total = sum_of(values, bins);
-      if (total < faint || std::isinf(total)) remeasure(frames[i], values);
+    if (!lengths.squared && ((values[0] <= faint && within(values, bins, faint)) ||
+                             (wary && !within(values, bins, Limits::max())))) {
+      remeasure(frames[i], values);
     }
-    zeros += V(T{0} * values[0]);
-    for (Index k = 0; power != 1 && power != 2 && k < bins; k += lanes<V>) {
+    finite &= std::isfinite(values[0]);  // it takes in every sample
+    for (Index k = 0; !has_plain_power() && k < bins; k += lanes<V>) {
       store(values + k, exp(power * log(load(values + k))));
     }
-    if (filterbank) {
-      filterbank->apply(values, bands_[0]);
-      values = bands_[0];
-    }
-    for_each_vector<T>(size, [&, floor = log_floor](Index k, Index n) PF_LAMBDA {
+    finite &= !wary || within(values, bins, Limits::max());
+  }
+  if (is_direct_) return finite;
+
+  if (features_.filterbank) features_.filterbank->apply(lengths_, count, bands_);
+  for (Index i = 0; i < count; ++i, to += stride) {
+    const T* values = features_.filterbank ? bands_[i] : lengths_[i];
+    finite &= !wary || within(values, size, Limits::max());
+    for_each_vector<T>(size, [=](Index k, Index n) PF_LAMBDA {
       const V value = load(values + k);
-      zeros += T{0} * value;
-      store(to + i * stride + k, floor > 0 ? log(max(value, V(floor))) : value, n);
+      store(to + k, log_floor > 0 ? log_of_normal(max(value, V(log_floor))) : value, n);
     });
   }
-  return !xsimd::any(isnan(zeros));
+  return finite;
 }
 
 template <class T>
@@ -64,7 +67,7 @@ void FeatureAnalysis<T>::remeasure(const T* frame, T* magnitudes) noexcept {
   using V = Vec<T>;
   const Index size = framing_.n_fft;
   const T* window = framing_.analysis_window();
-  T* rescaled = rescaled_[0];
+  T* rescaled = rescaled_.data();
   V peaks(T{0});
   for_each_vector<T>(size, [&](Index i, Index n) PF_LAMBDA {
     const V sample = load(frame + i, n) * load(window + i);

@@ -1,7 +1,7 @@
 // From a signal to the features of its frames, each finished while it is in the cache.
 #pragma once
 
-#include <limits>
+#include <cfenv>
 
 #include "transform/analysis.hpp"
 #include "transform/spectrogram.hpp"
@@ -12,24 +12,34 @@ namespace phasefast {
 template <class T>
 class FeatureAnalysis {
  public:
-  /// It takes up to `frames` at a time, or fewer if that is better.
-  FeatureAnalysis(const Framing<T>& framing, Features<T> features, Index frames);
+  FeatureAnalysis(const Framing<T>& framing, Features<T> features);
 
   /// Writes frames `first` to `first + count - 1`, `stride` apart. Returns whether all is finite.
   template <class Signal>
   bool operator()(const Signal& signal, Index first, Index count, T* to, Index stride) noexcept {
-    bool finite = true;
-    for (Index t = 0; t < count; t += batch_) {
-      const Index size = std::min(batch_, count - t);
-      const T* frames[max_batch];
-      for (Index i = 0; i < size; ++i) frames[i] = analysis_.samples(signal, first + t + i, i);
-      finite &= analyse(frames, size, to + t * stride, stride);
+    const auto run = [&](bool wary) {
+      bool finite = true;
+      for (Index t = 0; t < count; t += batch_) {
+        const Index size = std::min(batch_, count - t);
+        const T* frames[max_batch];
+        for (Index i = 0; i < size; ++i) frames[i] = analysis_.samples(signal, first + t + i, i);
+        finite &= analyse(frames, size, to + t * stride, stride, wary);
+      }
+      return finite;
+    };
+    // Values are looked at only if the processor's flag says that one has overflowed. The
+    // exponential of a general power does not raise it.
+    if (has_plain_power() && !std::fetestexcept(FE_OVERFLOW)) {
+      const bool finite = run(false);
+      if (!std::fetestexcept(FE_OVERFLOW)) return finite;
     }
-    return finite;
+    return run(true);
   }
 
  private:
-  bool analyse(const T* const* frames, Index count, T* to, Index stride) noexcept;
+  bool has_plain_power() const noexcept { return features_.power == 1 || features_.power == 2; }
+
+  bool analyse(const T* const* frames, Index count, T* to, Index stride, bool wary) noexcept;
 
   /// Finds a frame's magnitudes again, at a scale at which their squares are within range.
   void remeasure(const T* frame, T* magnitudes) noexcept;
@@ -39,7 +49,9 @@ class FeatureAnalysis {
   Index batch_;
   Analysis<T> analysis_;
   typename FrameFft<T>::Scratch scratch_;
-  Rows<T> lengths_, bands_, rescaled_;
+  bool is_direct_;  // the FFT's lengths are the result
+  Rows<T> lengths_, bands_;
+  Buffer<T> rescaled_;
 };
 
 }  // namespace phasefast

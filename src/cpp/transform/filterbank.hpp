@@ -22,22 +22,36 @@ class Filterbank {
   /// `to = weights @ from`, for one frame.
   void apply(const T* from, T* to) const noexcept;
 
+  /// The same for the first rows of `from`, with the same values.
+  void apply(const Rows<T>& from, Index frames, Rows<T>& to) const noexcept;
+
+  /// That is most efficient on a multiple of this many frames.
+  Index batch() const noexcept;
+
   /// `to = weights.T @ from`, for one frame.
   void apply_transposed(const T* from, T* to) const noexcept;
 
  private:
-  /// The bands that reach a vector of bins.
-  struct Reach {
-    Index first_band, count;
+  /// A vector of results that is a sum of vectors of weights, each times one of the values from
+  /// `first` on.
+  struct Terms {
+    Index first, count;
   };
 
-  // For `apply`, bands go in groups of one for each lane. All of a group read as many vectors of
-  // bins, its steps, each from a start of its own.
-  std::vector<Index> steps_, starts_;
-  Buffer<T> by_band_;  // a vector of weights for each group, step and band
+  /// A band for each lane. Where they share most of their bins, or have very few, they are a sum of
+  /// `terms`. Otherwise each is a dot product of `steps` vectors, from a start of its own.
+  struct Group {
+    Terms terms;
+    Index steps;
+  };
 
-  std::vector<Reach> reaches_;
-  Buffer<T> by_bin_;  // a vector of weights for each vector of bins, and each band that reaches it
+  template <Index Frames>
+  void apply_to(const T* from, Index from_stride, T* to, Index to_stride) const noexcept;
+
+  std::vector<Group> groups_;
+  std::vector<Index> starts_;
+  std::vector<Terms> transposed_;           // for each vector of bins
+  Buffer<T> weights_, transposed_weights_;  // in the order in which they are read
 };
 
 }  // namespace phasefast

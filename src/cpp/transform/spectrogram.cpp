@@ -17,7 +17,7 @@ bool spectrogram(Job& job, const Framing<T>& framing, Features<T> features,
   const int threads = job.threads_for(double(signals.rows) * frames * framing.n_fft);
   std::atomic<bool> finite = true;
   job.run(threads, parts.count(), [&](Tasks& tasks) {
-    FeatureAnalysis<T> analysis(framing, features, frames);
+    FeatureAnalysis<T> analysis(framing, features);
     while (const auto task = tasks.next()) {
       const auto [row, first, end] = parts[*task];
       if (first == 0 && !unseen_samples_finite(framing, frames, signals[row])) finite = false;

@@ -72,6 +72,9 @@ class Kernels(Protocol):
     def Features(
         self, *, power: float, filterbank: FilterbankPlan | None, log_floor: float
     ) -> FeaturesPlan: ...
+    def spectrogram_stream(
+        self, framing: FramingPlan, features: FeaturesPlan, channels: int, ports: Ports, /
+    ) -> Engine: ...
     def spectrogram(
         self, framing: FramingPlan, features: FeaturesPlan, y: Array, out: Array, threads: int, /
     ) -> bool: ...

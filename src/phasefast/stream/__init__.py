@@ -10,6 +10,7 @@ from phasefast.stream._effect import Effect
 from phasefast.stream._noise_tracker import NoiseTracker
 from phasefast.stream._rotator import Rotator
 from phasefast.stream._separators import OnlineMISI, Separator
+from phasefast.stream._spectrogram import Spectrogram
 from phasefast.stream._transforms import ISTFT, STFT
 
 __all__ = [
@@ -21,4 +22,5 @@ __all__ = [
     "OnlineMISI",
     "Rotator",
     "Separator",
+    "Spectrogram",
 ]

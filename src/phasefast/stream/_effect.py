@@ -30,7 +30,7 @@ class Effect(Filter):
     delay : the frames by which the function's answers lag; each adds a hop
     channels : None for blocks of shape `(samples,)`, or the size of `(channels, samples)`
     dtype : float32 or float64; by default that of each signal's first block
-    **framing : as for `stft`, but always centred and padded with zeros
+    **framing : as for `stft`, but always padded, and with zeros
 
     Examples
     --------

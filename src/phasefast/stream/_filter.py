@@ -53,7 +53,7 @@ def filter_framing(stream: str, options: FramingOptions) -> Framing:
     framing = stream_framing(options, invertible=True)
     if not framing.center or framing.pad_mode != "constant":
         raise ValueError(
-            f"{stream} always frames as center=True and pad_mode='constant', but got "
-            f"center={framing.center} and pad_mode={framing.pad_mode!r}; leave those out"
+            f"{stream} always frames as center=True or 'same', with pad_mode='constant', but got "
+            f"center={framing.center!r} and pad_mode={framing.pad_mode!r}; leave those out"
         )
     return framing

@@ -92,7 +92,7 @@ class Separator(Filter):
     channels : None for blocks of shape `(samples,)`, or the size of `(channels, samples)`
     dtype : float32 or float64; by default that of each signal's first block
     **options : the method's `n_iter`, `init`, `classic`, `kappa` or `rng`, as for its offline
-        function; and the framing, as for `stft`, but always centred and padded with zeros
+        function; and the framing, as for `stft`, but always padded, and with zeros
 
     Examples
     --------
