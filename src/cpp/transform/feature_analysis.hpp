@@ -23,6 +23,9 @@ class FeatureAnalysis {
         const Index size = std::min(batch_, count - t);
         const T* frames[max_batch];
         for (Index i = 0; i < size; ++i) frames[i] = analysis_.samples(signal, first + t + i, i);
+        // The FFT reads samples in an order that the processor cannot foresee.
+        prefetch(frames[size - 1], framing_.n_fft,
+                 size * std::min(framing_.hop_length, framing_.n_fft));
         finite &= analyse(frames, size, to + t * stride, stride, wary);
       }
       return finite;

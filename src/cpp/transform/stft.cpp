@@ -46,6 +46,8 @@ bool stft(Job& job, const Framing<T>& framing, Signals<const T> signals,
       for (Index t = first; t < end; t += batch) {
         const Index count = std::min(batch, end - t);
         const InterleavedSpan<T> spectra{spectrograms.frame(row, t), spectrograms.frame_stride};
+        prefetch(signals[row].data(), framing.frame_start(t + count - 1) + framing.n_fft,
+                 count * std::min(framing.hop_length, framing.n_fft));
         analysis(signals[row], t, count, spectra, scratch);
         for (Index i = 0; i < count; ++i) good &= std::isfinite(spectra[i][0].real());
       }
