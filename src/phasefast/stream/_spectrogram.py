@@ -61,7 +61,9 @@ class Spectrogram(Stream):
 
     def process(self, block: ArrayLike) -> Array:
         """The frames that a block of any length completes: `(..., bands, frames)`, perhaps none."""
-        return self._engine_for(block).process(block, None, None)
+        if self._follows_input:
+            self._follow(block)
+        return self._engine.process(block, None, None)
 
     def flush(self) -> Array:
         """End the signal: return the frames that reach past its end, and reset."""
