@@ -11,6 +11,7 @@ from phasefast.stream._noise_tracker import NoiseTracker
 from phasefast.stream._reconstructor import Reconstructor
 from phasefast.stream._rotator import Rotator
 from phasefast.stream._separators import OnlineMISI, Separator
+from phasefast.stream._spectrogram import Spectrogram
 from phasefast.stream._transforms import ISTFT, STFT
 
 __all__ = [
@@ -23,4 +24,5 @@ __all__ = [
     "Reconstructor",
     "Rotator",
     "Separator",
+    "Spectrogram",
 ]
