@@ -54,7 +54,7 @@ class BoundProblem {
                 (problem_.estimates.empty() || given.may_be_complex),
             "arrays that fit the method");
     require(!method.analyses || (waveform ? waveform->rows == problem_.rows * method.channels
-                                          : stft && method.channels == 1),
+                                          : stft && method.channels == 1 && !method.own_analysis),
             "a signal of the method's channels");
     if (method.sums_to_input) require_outputs_like_signal();
     return problem_;

@@ -12,6 +12,7 @@ void bind_stream(py::module_& module) {
       .def("flush", &Bound::flush)
       .def("reset", &Bound::reset)
       .def("taken", &Bound::taken)
+      .def("length_from", &Bound::length_from)
       .def("latency", &Bound::latency)
       .def("set_control", &Bound::set_control)
       .def("state", &Bound::state)

@@ -79,6 +79,10 @@ class BoundStream {
   }
 
   Index taken() { return Turn(*this), stream_->taken(); }
+  Index length_from(Index length) {
+    require(length >= 0 && length <= Index{1} << 32, "the length of a block");
+    return Turn(*this), stream_->length_from(length);
+  }
   Index latency() const noexcept { return stream_->latency(); }
 
   /// Any thread may call this at any time. It holds from the next block.

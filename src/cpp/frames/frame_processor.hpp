@@ -42,6 +42,9 @@ class FrameProcessor {
   /// Synthesis always has the framing's hop.
   virtual double position(Index /*t*/) const noexcept { return 0; }
 
+  /// For such a method: where the end of an input of `samples` falls in the output.
+  virtual Index output_length(Index samples) const noexcept { return samples; }
+
   /// Takes the setting that may change between the blocks of a stream, if there is one.
   virtual void set_control(double) noexcept {}
 

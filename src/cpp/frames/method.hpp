@@ -34,6 +34,9 @@ struct Method {
   Index channels = 1;
   /// Whether it reads the channels' spectra.
   bool analyses = true;
+  /// If those are of longer frames than it gives, their framing, which has the same hop and
+  /// centres.
+  const Framing<T>* own_analysis = nullptr;
   /// The rows that its caller gives it with each frame, such as the sources' magnitudes.
   Layout given = {};
   /// The spectra that it gives for each frame.
@@ -54,6 +57,8 @@ struct Method {
   double weak_coverage = weak_for_transforms;
   /// Whether its waveforms then share out what they lack of its one channel.
   bool sums_to_input = false;
+
+  const Framing<T>& analysis() const noexcept { return own_analysis ? *own_analysis : framing; }
 };
 
 /// The method that `methods/NAME.cpp` defines as `NAME_method`, for a signal of `channels`.

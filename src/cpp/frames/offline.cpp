@@ -36,10 +36,10 @@ class Feeder {
       : method_(method),
         problem_(problem),
         frames_(frames),
-        batch_(problem.waveform ? batch_size(problem.framing) : 1),
-        analysis_(problem.framing, batch_),
-        analysed_(method.channels * batch_, problem.framing.bins),
-        scratch_(problem.framing.fft().make_scratch()),
+        batch_(problem.waveform ? batch_size(method.analysis()) : 1),
+        analysis_(method.analysis(), batch_),
+        analysed_(method.channels * batch_, method.analysis().bins),
+        scratch_(method.analysis().fft().make_scratch()),
         given_(problem.given()) {}
 
   FrameProcessor<T>& start(Index row) {
@@ -70,7 +70,7 @@ class Feeder {
   }
 
   void analyse(Index channel, Index first, SpectrumSpan<T> spectra) noexcept {
-    const Framing<T>& framing = problem_.framing;
+    const Framing<T>& framing = method_.analysis();
     if (problem_.stft) {
       return copy(problem_.stft->frame_in_turn(channel, first), framing.bins, spectra[0]);
     }

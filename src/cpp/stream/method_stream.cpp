@@ -18,7 +18,7 @@ struct StreamPlan : Schedule {
   const Method<T>& method;
   Index channels;
 
-  const Framing<T>& framing = method.framing;
+  const Framing<T>&framing = method.framing, &analysis = method.analysis();
   Index groups = channels / method.channels;
   bool in_step = takes_samples && method.longest_own_hop == 0;
   bool ends_in_silence = takes_samples && method.ends_in_silence;
@@ -28,7 +28,7 @@ struct StreamPlan : Schedule {
   /// In samples: the most by which the schedule delays a frame, and by which the method does.
   Index lag = (estimator_delay + frames_per_call - 1) * framing.hop_length;
   Index wait = method.delay * framing.hop_length;
-  Index latency = takes_samples ? framing.win_length + lag + wait : 0;
+  Index latency = takes_samples ? (analysis.win_length + framing.win_length) / 2 + lag + wait : 0;
 
   /// As for `InputFrames` and `OutputSignal`.
   Index reach = stream_chunk + method.longest_own_hop + (method.sums_to_input ? latency : lag);
@@ -37,7 +37,7 @@ struct StreamPlan : Schedule {
   Index signals = method.gives_magnitudes ? 0 : method.outputs + inverts_input;
 
   typename Stream<T>::Shape shape() const noexcept {
-    const Layout spectra = Layout::spectra(channels, framing.bins);
+    const Layout spectra = Layout::spectra(channels, analysis.bins);
     const Layout output{groups * method.outputs, method.gives_magnitudes ? framing.bins : 0};
     Layout given = method.given;
     given.rows *= groups;
@@ -48,10 +48,10 @@ struct StreamPlan : Schedule {
   }
 
   double values_held() const noexcept {
-    const double frames = 2.0 * padded<T>(framing.bins) * (method.channels + method.outputs);
+    const double frames = 2.0 * padded<T>(analysis.bins) * (method.channels + method.outputs);
     const double sums = signals * OutputSignal<T>::values_held(framing, backlog);
     return groups * (method.values_held + frames + sums) +
-           InputFrames<T>::values_held(framing, channels * takes_samples, reach);
+           InputFrames<T>::values_held(analysis, channels * takes_samples, reach);
   }
 };
 
@@ -73,13 +73,13 @@ class MethodStream final : public Stream<T>, StreamPlan<T> {
   explicit MethodStream(const Plan& plan)
       : Stream<T>(plan.shape()),
         Plan(plan),
-        input_(framing, plan.channels * takes_samples, plan.reach),
+        input_(plan.analysis, plan.channels * takes_samples, plan.reach),
         given_rows_(method.given.rows),
         chunks_(method.outputs + 1, stream_chunk),
         scratch_(framing.fft().make_scratch()) {
     for (Index g = 0; g < groups; ++g) {
-      Group& group = groups_.emplace_back(
-          Group{method.make(g), {method.channels, framing.bins}, {method.outputs, framing.bins}});
+      Group& group = groups_.emplace_back(Group{
+          method.make(g), {method.channels, plan.analysis.bins}, {method.outputs, framing.bins}});
       group.signals.reserve(plan.signals);
       for (Index j = 0; j < plan.signals; ++j) {
         const double weak = j < method.outputs ? method.weak_coverage : weak_for_transforms;
@@ -123,7 +123,8 @@ class MethodStream final : public Stream<T>, StreamPlan<T> {
 
   Index length_left() const noexcept override {
     if (in_step || method.gives_magnitudes) return latency();
-    const Index length = takes_samples ? stretched_length() : framing.shortest_length(pushed_);
+    const Index length = takes_samples ? groups_[0].processor->output_length(taken())
+                                       : framing.shortest_length(pushed_);
     return std::max<Index>(length - written_, 0);
   }
 
@@ -182,15 +183,6 @@ class MethodStream final : public Stream<T>, StreamPlan<T> {
   Index frames_in_all(Index length) const noexcept {
     if (taken() == 0) return 0;
     return frames_for_length(method, length) + Plan::ends_in_silence * method.delay;
-  }
-
-  /// Where the end of the input falls in the output.
-  Index stretched_length() const noexcept {
-    const FrameProcessor<T>& processor = *groups_[0].processor;
-    Index t = std::max<Index>(pushed_ - 1, 0);
-    while (processor.position(t + 1) <= double(taken())) ++t;
-    const double start = processor.position(t), hop = processor.position(t + 1) - start;
-    return std::llround((double(t) + (double(taken()) - start) / hop) * double(framing.hop_length));
   }
 
   /// The silence that the output starts with.
@@ -300,7 +292,8 @@ std::unique_ptr<Stream<T>> method_stream(const Method<T>& method, Index channels
           "a frame for each frame of magnitudes");
   require(plan.in_step || (plan.lag == 0 && (!plan.takes_samples || method.given.rows == 0)),
           "an estimator that is in step");
-  require(plan.takes_samples || method.longest_own_hop == 0, "samples for a hop of its own");
+  require(plan.takes_samples || (method.longest_own_hop == 0 && !method.own_analysis),
+          "samples for an analysis of its own");
   check(sizeof(T) * plan.values_held());
   return std::make_unique<MethodStream<T>>(plan);
 }
