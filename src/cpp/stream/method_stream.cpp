@@ -114,6 +114,8 @@ class MethodStream final : public Stream<T>, StreamPlan<T> {
       return;
     }
     begin(given, output);
+    // With a hop of its own, a new control can make frames due without any input.
+    while (!in_step && pushed_ < due(taken())) advance();
     for (Index i = 0; i < input.length; i += stream_chunk) {
       input_.history.append(input.part(i, std::min(stream_chunk, input.length - i)));
       for (const Index end = due(taken()); pushed_ < end;) advance();
