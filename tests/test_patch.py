@@ -20,6 +20,11 @@ from phasefast._transform.spectrogram import features_of
 #: librosa 1.x has `rng`, and 0.11 has `random_state`.
 SEED = "rng" if "rng" in inspect.signature(librosa.griffinlim).parameters else "random_state"
 
+#: The vocoder is patched where it has `t_out`, which 0.11's has not.
+VOCODER = (
+    {"phase_vocoder"} if "t_out" in inspect.signature(librosa.phase_vocoder).parameters else set()
+)
+
 Y = noise(2000, dtype="float32")
 D = pf.stft(Y, n_fft=64)
 S = np.abs(D)
@@ -30,7 +35,7 @@ MASKED = D * (noise(*D.shape) > 0)
 def served(monkeypatch):
     """The names of our functions that have returned a result to librosa's callers."""
     names = set()
-    for name in ("stft", "istft", "griffinlim"):
+    for name in ("stft", "istft", "phase_vocoder", "griffinlim"):
 
         def spy(*args, name=name, **options):
             result = getattr(pf, name)(*args, **options)
@@ -99,7 +104,31 @@ def test_time_stretch(dtype, served, rate):
     y = voices(1, dtype=dtype)[0] + noise(16000, dtype=dtype) / 100
     tolerance = 1e-3 if dtype == "float32" else 1e-9
     assert_same_under_the_patch(lambda: librosa.effects.time_stretch(y, rate=rate), tolerance)
-    assert served == {"stft", "istft"}
+    assert served == {"stft", "istft"} | VOCODER
+
+
+def test_pitch_shift(dtype, served):
+    y = voices(2, dtype=dtype) + noise(2, 16000, dtype=dtype) / 100
+    shift = partial(librosa.effects.pitch_shift, y, sr=16000, n_steps=3)
+    shift()  # the first call may warn as it imports
+    assert_same_under_the_patch(shift, 1e-3 if dtype == "float32" else 1e-6)  # soxr rounds
+    assert served == {"stft", "istft"} | VOCODER
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"rate": 0},
+        {},
+        {"rate": 2, "kind": "nearest"},
+        {"t_out": [3, 2.5]},
+        {"t_out": [0, D.shape[-1]]},
+        {"t_out": []},
+        {"rate": 1, "t_out": [0]},
+    ],
+)
+def test_a_vocoder_call_that_is_not_ours_is_librosas(options):
+    assert_same_under_the_patch(lambda: librosa.phase_vocoder(D, **options), 1e-12)
 
 
 def test_mel_to_audio(served):

@@ -18,6 +18,7 @@ import numpy as np
 from phasefast import _unpatched
 from phasefast._phase.griffinlim import griffinlim
 from phasefast._runtime.arrays import REAL, Array
+from phasefast._stretching.vocoder import phase_vocoder
 from phasefast._transform.filterbank import Filterbank, Mel, MelOptions, take_mel_options
 from phasefast._transform.framing import Framing, FramingOptions
 from phasefast._transform.lengths import inverse_framing
@@ -57,7 +58,8 @@ class LibrosaPatch:
 def patch_librosa() -> LibrosaPatch:
     """Run librosa's transforms, and all in librosa that calls them, on our kernels.
 
-    The functions replaced are `stft`, `istft`, `griffinlim` and `feature.melspectrogram`.
+    The functions replaced are `stft`, `istft`, `griffinlim`, `phase_vocoder` and
+    `feature.melspectrogram`.
 
     Results stay the same, to rounding. A call that phasefast would refuse or treat differently
     goes to librosa's own function. The patch holds for all threads of this process, but not for a
@@ -103,6 +105,7 @@ def _replacement(name: str, original: Function) -> Function:
         "stft": _stft,
         "istft": _istft,
         "griffinlim": functools.partial(_griffinlim, "rng" in keywords),
+        "phase_vocoder": functools.partial(_phase_vocoder, "t_out" in keywords),
         "melspectrogram": _melspectrogram,
     }
     stand_in = stand_ins[name]
@@ -144,6 +147,17 @@ def _griffinlim(has_rng: bool, /, S: Any, **options: Any) -> Array:
     framing, length = _require_same_synthesis(S.shape, options)
     _require_same_analysis(framing, options, length)
     return griffinlim(S, **options)
+
+
+def _phase_vocoder(has_t_out: bool, /, D: Any, *, kind: Any = "linear", **options: Any) -> Array:
+    _require(has_t_out)  # before it had that, librosa ended the spectrogram in zeros
+    _require(_is_plain(D, "c") and isinstance(kind, str) and kind == "linear")
+    result = phase_vocoder(D, **options)
+    if (times := options.get("t_out")) is None:  # librosa refuses a time that rounds up to the end
+        _require((result.shape[-1] - 1) * float(options["rate"]) < D.shape[-1])
+    else:  # and warns of one that goes back
+        _require(np.array_equal(np.sort(times), times))
+    return result
 
 
 def _melspectrogram(

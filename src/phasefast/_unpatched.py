@@ -11,6 +11,7 @@ HOMES = {
     "stft": "librosa.core.spectrum",
     "istft": "librosa.core.spectrum",
     "griffinlim": "librosa.core.spectrum",
+    "phase_vocoder": "librosa.core.spectrum",
     "melspectrogram": "librosa.feature.spectral",
 }
 

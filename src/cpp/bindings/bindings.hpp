@@ -21,6 +21,9 @@ template <class T>
 void bind_stream(pybind11::module_& module);
 
 template <class T>
+void bind_vocoder(pybind11::module_& module);
+
+template <class T>
 void bind_nmf(pybind11::module_& module);
 
 }  // namespace phasefast

@@ -10,6 +10,7 @@ void bind_precision(pybind11::module_ module) {
   bind_spectrogram<T>(module);
   bind_phase<T>(module);
   bind_problem<T>(module);
+  bind_vocoder<T>(module);
   bind_nmf<T>(module);
   bind_stream<T>(module);
 }
