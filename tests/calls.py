@@ -96,6 +96,11 @@ CALLS = {
     ),
     "declick": Call(first, declick),
     "denoise": Call(first, lambda x: pf.denoise(x, 1000)),
+    "time_stretch": Call(first, lambda y: pf.time_stretch(y, rate=1.6, sr=1000)),
+    "pitch_shift": Call(
+        first, lambda y: pf.pitch_shift(y, sr=1000, n_steps=3, preserve_formants=True)
+    ),
+    "phase_vocoder": Call(spectrogram, lambda D: pf.phase_vocoder(D, rate=0.8)),
     "find_clicks": Call(
         first, lambda x: np.float32(pf.find_clicks(x, 8000, threshold=4)), degree=0
     ),
@@ -174,6 +179,8 @@ STREAMS = {
     "stream.Separator": Call(first, through(pf.stream.Separator, by_band, 2, n_fft=N_FFT)),
     "stream.Rotator": Call(first, through(pf.stream.Rotator, 1, 16000, low_hz=300)),
     "stream.Denoiser": Call(first, through(pf.stream.Denoiser, 1000)),
+    "stream.TimeStretcher": Call(first, through(pf.stream.TimeStretcher, 1.6, 1000)),
+    "stream.PitchShifter": Call(first, through(pf.stream.PitchShifter, -2, 1000)),
     "stream.NoiseTracker": Call(spectrogram, lambda S: pf.stream.NoiseTracker()(S)),
 }
 

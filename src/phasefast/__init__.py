@@ -27,6 +27,8 @@ from phasefast._phase.sinusoidal import (
 from phasefast._refining.refine import refine
 from phasefast._runtime.config import __version__, show_config
 from phasefast._runtime.threads import get_num_threads, set_num_threads
+from phasefast._stretching.stretch import pitch_shift, time_stretch
+from phasefast._stretching.vocoder import phase_vocoder
 from phasefast._transform.augmentation import RandomRotation
 from phasefast._transform.filterbank import mel_filterbank
 from phasefast._transform.headroom import min_peak_angle
@@ -61,6 +63,8 @@ __all__ = [
     "online_misi",
     "patch_librosa",
     "phase_concentration",
+    "phase_vocoder",
+    "pitch_shift",
     "pu_iter",
     "reconstruct",
     "reference",
@@ -73,6 +77,7 @@ __all__ = [
     "spectrogram",
     "stft",
     "stream",
+    "time_stretch",
     "wiener",
 ]
 

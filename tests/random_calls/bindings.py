@@ -328,4 +328,54 @@ def streams(draw):
     assert draw.call(stream.latency) >= 0
 
 
-CASES = [transforms, spectrograms, rotation, phase, repair, separation, denoising, nmf, streams]
+def stretching(draw):
+    kernels, channels = _core.kernels[draw.real], draw.size(1, 3)
+    if draw.chance(0.25):
+        f = Framed(draw)
+        times = draw.numpy.uniform(0, f.count, draw.size(1, 30))
+        out = draw.frames((f.rows, f.bins, len(times)), draw.complex)
+        return f.run("phase_vocoder", f.spectra(), times, out)
+    hop = draw.choice([24, 48, 72])
+    plan = draw.call(
+        kernels.Framing, np.hanning(3 * hop), 3 * hop, hop, "constant", draw.chance(0.1)
+    )
+    ratios = 4 ** draw.numpy.uniform(-1, 1, draw.size(1, 20))
+    settings = named(
+        sample_rate=8000,
+        rate=draw.choice([1.0, 0.25, 4.0, ratios[0]]),
+        pitch=draw.choice([1.0, 0.25, 4.0, ratios[-1]]),
+        positions=draw.choice([None, None, hop * (np.cumsum(ratios) - ratios[0])]),
+        pitches=draw.choice([None, None, ratios]),
+        controls_pitch=draw.chance(),
+        preserve_formants=draw.chance(),
+    )
+    method = draw.call(kernels.Method, "stretch", plan, channels, settings)
+
+    def samples():
+        return draw.rows((channels, draw.size(0, 1000)), draw.real)
+
+    if draw.chance():
+        problem = draw.call(kernels.Problem, plan, samples(), [], list(samples()[:, None]))
+        return draw.call(problem.process, method, [], [], None, draw.threads())
+    feed = named(frames_per_call=1, estimator_delay=0, takes_samples=True)
+    stream = kernels.method_stream(method, channels, feed, Ports(*[Unchecked("", (channels,))] * 3))
+    for _ in range(draw.randint(1, 5)):
+        draw.attempt(stream.set_control, draw.uniform(0, 5))
+        draw.attempt(stream.length_from, draw.size(0, 1000))
+        draw.attempt(stream.process, samples(), None, None)
+        if draw.chance(0.4):
+            draw.attempt(stream.flush, None, None)
+
+
+CASES = [
+    transforms,
+    spectrograms,
+    rotation,
+    phase,
+    repair,
+    separation,
+    denoising,
+    nmf,
+    streams,
+    stretching,
+]

@@ -293,4 +293,29 @@ def streams(draw):
             finite(draw.attempt(stream.flush))
 
 
-CASES = [transforms, spectrograms, phase, separation, nmf, metrics, streams]
+def stretching(draw):
+    channels = draw.choice([None, 1, 2])
+    f, sr = Framed(draw, (channels,) if channels else ()), draw.choice([1000, 4000, 8000.0])
+    rate, n_steps = 4 ** draw.uniform(-1, 1), draw.choice([0, 24, draw.uniform(-24, 24)])
+    options = {"preserve_formants": draw.chance()}
+    match draw.randrange(4):
+        case 0:
+            times = draw.numpy.uniform(0, f.count, draw.size(1, 30))
+            when = draw.choice([{"rate": rate}, {"t_out": times}])
+            finite(draw.call(pf.phase_vocoder, f.spectra(), **when))
+        case 1:
+            rate = draw.choice([rate, 4 ** draw.numpy.uniform(-1, 1, draw.size(1, 50))])
+            n_steps = draw.choice([n_steps, draw.numpy.uniform(-24, 24, draw.size(1, 50))])
+            y = f.signals(length=draw.size(0, 1000))
+            finite(draw.call(pf.time_stretch, y, rate=rate, sr=sr, n_steps=n_steps, **options))
+        case kind:
+            make = pf.stream.TimeStretcher if kind == 2 else pf.stream.PitchShifter
+            stream = draw.call(make, rate, sr, channels=channels, **options)
+            for _ in range(draw.randint(1, 4)):
+                setattr(stream, "rate" if kind == 2 else "n_steps", 4 ** draw.uniform(-1, 1))
+                finite(draw.attempt(stream.process, f.signals(length=draw.size(0, 1000))))
+                if draw.chance(0.4):
+                    finite(draw.attempt(stream.flush))
+
+
+CASES = [transforms, spectrograms, phase, separation, nmf, metrics, streams, stretching]

@@ -20,8 +20,10 @@ from phasefast.reference._sinusoidal import (
     sinusoidal_phase,
 )
 from phasefast.reference._spectrogram import melspectrogram, spectrogram
+from phasefast.reference._stretch import pitch_shift, time_stretch
 from phasefast.reference._suspects import find_clicks
 from phasefast.reference._transform import istft, stft
+from phasefast.reference._vocoder import phase_vocoder
 from phasefast.reference._wiener import anisotropic_wiener, consistent_wiener, wiener
 
 __all__ = [
@@ -41,6 +43,8 @@ __all__ = [
     "misi",
     "online_misi",
     "phase_concentration",
+    "phase_vocoder",
+    "pitch_shift",
     "pu_iter",
     "reconstruct",
     "rotate",
@@ -48,5 +52,6 @@ __all__ = [
     "sinusoidal_phase",
     "spectrogram",
     "stft",
+    "time_stretch",
     "wiener",
 ]

@@ -10,6 +10,7 @@ from phasefast.stream._effect import Effect
 from phasefast.stream._noise_tracker import NoiseTracker
 from phasefast.stream._rotator import Rotator
 from phasefast.stream._separators import OnlineMISI, Separator
+from phasefast.stream._stretchers import PitchShifter, TimeStretcher
 from phasefast.stream._transforms import ISTFT, STFT
 
 __all__ = [
@@ -19,6 +20,8 @@ __all__ = [
     "Effect",
     "NoiseTracker",
     "OnlineMISI",
+    "PitchShifter",
     "Rotator",
     "Separator",
+    "TimeStretcher",
 ]
