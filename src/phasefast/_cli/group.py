@@ -7,7 +7,7 @@ from functools import partial
 import click
 
 from phasefast import __version__
-from phasefast._cli import declick, demo, denoise, info, learn, refine, rotate, separate
+from phasefast._cli import declick, demo, denoise, info, learn, refine, rotate, separate, stretch
 from phasefast._cli.listening import listen, report
 
 
@@ -40,6 +40,7 @@ class _Commands(click.Group):
         refine.refine,
         rotate.rotate,
         separate.separate,
+        stretch.stretch,
     ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )

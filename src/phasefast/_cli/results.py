@@ -1,6 +1,6 @@
 """One audio file that is to be written: its form, its writing, and the check of that."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +15,7 @@ from phasefast._cli.formats import libraries
 from phasefast._cli.formats import speakers as layouts
 from phasefast._cli.formats.families import FAMILIES, translated, wrapping_of
 from phasefast._cli.formats.header import INCOMPLETE, FormatError, Header
+from phasefast._cli.formats.markers import Retiming
 from phasefast._cli.formats.tags import Tags
 from phasefast._cli.formats.wrapping import Wrapping
 from phasefast._runtime.arrays import Array
@@ -26,6 +27,7 @@ class Result:
     encoding: Encoding
     origin: Source | None = None  #: the file whose tags and the like it takes
     is_float_asked: bool = False
+    time_scale: float = 1  #: its length over its origin's; markers and chapters move by this
 
     @staticmethod
     def of(origin: Source, path: Path, as_float: bool) -> Result:
@@ -111,8 +113,9 @@ class Result:
         own_bits = self.encoding.bits
         if not given.is_lossy and (self.encoding.is_lossy or 0 < own_bits < given.width):
             yield f"its {given.subtype} samples"
-        if header.is_stated and length < header.length - libraries.padding(given):
-            yield f"its last {header.length - length} samples"
+        least = round((header.length - libraries.padding(given)) * self.time_scale)
+        if header.is_stated and length < least - (self.time_scale != 1):  # halves round either way
+            yield f"its last {header.length - round(length / self.time_scale)} samples"
 
     def _header_of(self, written: Path) -> Header:
         try:
@@ -146,14 +149,24 @@ class Result:
         if origin.wrapping.family and not origin.wrapping.blocks and not origin.encoding.is_lossy:
             return Tags()
         with named_errors("read the tags of", origin.path):
-            return libraries.tags(origin.path, origin.encoding.container)
+            return self._retimed(
+                Retiming.tags, libraries.tags(origin.path, origin.encoding.container)
+            )
 
     @cached_property
     def _wrapping(self) -> Wrapping:
         if self.origin and self._is_of_its_family:
-            return self.origin.wrapping
+            return self._retimed(Retiming.wrapping, self.origin.wrapping)
         family = FAMILIES.get(self.encoding.container)
         return translated(self._tags, self.encoding.speakers, family.name) if family else Wrapping()
+
+    def _retimed[Held](self, move: Callable[[Retiming, Held], Held], held: Held) -> Held:
+        if self.time_scale == 1:
+            return held
+        moved = move(retiming := Retiming(self.time_scale), held)
+        if names := ", ".join(dict.fromkeys(retiming.unmoved)):
+            losses.mention(f"in {self.path}, these still have the old times or tempo: {names}")
+        return moved
 
 
 def _in_pieces(blocks: Iterable[Array]) -> Iterator[Array]:

@@ -120,6 +120,12 @@ def write(bare: BinaryIO, wrapping: Wrapping, speakers: Speakers, file: BinaryIO
         file.write(size.to_bytes(dialect.size_bytes, dialect.order))
 
 
+def body_layout(family: str) -> tuple[int, str]:
+    """Where a chunk's body starts, and its byte order as `struct` writes it."""
+    dialect = next(each for each in _DIALECTS.values() if each.family == family)
+    return dialect.header, "<" if dialect.order == "little" else ">"
+
+
 def of_id3(family: str, tag: bytes) -> Block:
     dialect, name = (_RIFF, b"id3 ") if family == "RIFF" else (_AIFF, b"ID3 ")
     return Block(dialect.chunk(name, tag), trails=True)

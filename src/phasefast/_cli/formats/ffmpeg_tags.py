@@ -9,7 +9,7 @@ import av
 from av.container import InputContainer, OutputContainer
 from av.stream import Disposition, Stream
 
-from phasefast._cli.formats.tags import Chapter, Cover, Tags
+from phasefast._cli.formats.tags import Chapter, Cover, Tags, clock
 
 #: These describe one file's encoding, and would be wrong in another.
 _OF_THE_ENCODING = (
@@ -103,10 +103,8 @@ def id3_tag(tags: Tags) -> bytes:
 def empty_flac(tags: Tags) -> bytes:
     """FFmpeg reads a FLAC file's chapters from these tags, but does not write them."""
     for number, chapter in enumerate(tags.chapters):
-        minutes, milliseconds = divmod(round(1000 * chapter.start), 60_000)
-        start = f"{minutes // 60:02}:{minutes % 60:02}:{milliseconds / 1000:06.3f}"
         name = f"CHAPTER{number:03}"
-        tags = tags.with_text({name: start, f"{name}NAME": chapter.title})
+        tags = tags.with_text({name: clock(chapter.start), f"{name}NAME": chapter.title})
     with av.open(file := io.BytesIO(), "w", "flac", container_options=_BIT_EXACT) as flac:
         flac.add_stream("flac", 44100)
         add_tags(flac, tags)

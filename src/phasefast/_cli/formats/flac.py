@@ -10,9 +10,9 @@ from phasefast._cli.formats.wrapping import Block, Wrapping, copy, read_at, size
 
 SPEAKERS_TAG = "WAVEFORMATEXTENSIBLE_CHANNEL_MASK"
 _MAGIC = b"fLaC"
-_STREAM_INFO, _PADDING, _APPLICATION, _SEEK_TABLE, COMMENT, _CUE_SHEET, PICTURE = range(7)
+_STREAM_INFO, _PADDING, _APPLICATION, _SEEK_TABLE, COMMENT, CUE_SHEET, PICTURE = range(7)
 _LAST = 0x80
-_PECULIAR = {_APPLICATION: "the application block", _CUE_SHEET: "the cue sheet"}
+_PECULIAR = {_APPLICATION: "the application block", CUE_SHEET: "the cue sheet"}
 
 
 def read(file: BinaryIO) -> Wrapping:

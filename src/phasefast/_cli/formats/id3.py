@@ -49,16 +49,27 @@ def _tag_ending_at(file: BinaryIO, stop: int) -> int:
     return _ID3V1 if read_at(file, stop - _ID3V1, 3) == b"TAG" else 0
 
 
-def untranslated(tag: bytes) -> Iterator[str]:
-    """Names for what FFmpeg passes over in a tag of version 2.3 or 2.4."""
+def frames(tag: bytes) -> Iterator[tuple[bytes, int, int]]:
+    """In a tag of version 2.3 or 2.4, each frame's name, and where its body starts and stops."""
     position = _HEADER
     while tag[3:4] in (b"\3", b"\4") and (name := tag[position : position + 4]).isalnum():
         size, start = tag[position + 4 : position + 8], position + _HEADER
         position = start + (_synchsafe(size) if tag[3] == 4 else int.from_bytes(size))
+        yield name, start, position
+
+
+def is_encoded(tag: bytes, start: int) -> bool:
+    """Whether the body at `start` is compressed, unsynchronised or the like."""
+    return bool(tag[5] & 0x80 or any(tag[start - 1 : start]))
+
+
+def untranslated(tag: bytes) -> Iterator[str]:
+    """Names for what FFmpeg passes over in a tag."""
+    for name, start, stop in frames(tag):
         if not name.startswith(_TRANSLATED):
             yield f"the {name.decode()} frame"
         elif name.startswith(b"T") and (codec := _CODECS.get(tag[start : start + 1])):
-            texts = tag[start + 1 : position].decode(codec, "replace").rstrip("\0").split("\0")
+            texts = tag[start + 1 : stop].decode(codec, "replace").rstrip("\0").split("\0")
             if len(texts) > 1 + (name == b"TXXX"):  # which starts with a name
                 yield f"all but the first value of the {name.decode()} frame"
 

@@ -47,6 +47,12 @@ class Tags:
         return missing
 
 
+def clock(seconds: float) -> str:
+    """A time as a Vorbis comment gives a chapter's."""
+    minutes, milliseconds = divmod(round(1000 * seconds), 60_000)
+    return f"{minutes // 60:02}:{minutes % 60:02}:{milliseconds / 1000:06.3f}"
+
+
 def _alike(a: Chapter, b: Chapter) -> bool:
     """Most formats count a chapter's start in milliseconds."""
     return a.title == b.title and abs(a.start - b.start) <= 1e-3
