@@ -11,6 +11,7 @@ import stretch_measures as measures
 import stretchers
 from recordings import FILE, read
 from report import print_numbers, print_table, slashed
+from scipy.signal import hilbert
 from stretch_measures import SAMPLE_RATE, Change
 
 import phasefast as pf
@@ -147,7 +148,7 @@ def draw(calls: dict[str, stretchers.Stretcher], picture: Path, rate: float) -> 
         levels = 20 * np.log10(S / S.max() + 1e-9)
         on_glide.imshow(levels, "magma", aspect="auto", origin="lower", extent=extent, vmin=-90)
 
-        envelope = 20 * np.log10(2 * np.abs(pf.hilbert(glide)))
+        envelope = 20 * np.log10(2 * np.abs(hilbert(glide)))
         on_level.plot(np.arange(len(glide)) / SAMPLE_RATE, envelope, linewidth=0.5)
         on_level.set(xlim=extent[:2], ylim=(-6, 2), xlabel="s")
     for axes, text in zip(

@@ -307,7 +307,8 @@ def stretching(draw):
             rate = draw.choice([rate, 4 ** draw.numpy.uniform(-1, 1, draw.size(1, 50))])
             n_steps = draw.choice([n_steps, draw.numpy.uniform(-24, 24, draw.size(1, 50))])
             y = f.signals(length=draw.size(0, 1000))
-            finite(draw.call(pf.time_stretch, y, rate=rate, sr=sr, n_steps=n_steps, **options))
+            function, speed = draw.choice([(pf.time_stretch, {"rate": rate}), (pf.pitch_shift, {})])
+            finite(draw.call(function, y, sr=sr, n_steps=n_steps, **speed, **options))
         case kind:
             make = pf.stream.TimeStretcher if kind == 2 else pf.stream.PitchShifter
             stream = draw.call(make, rate, sr, channels=channels, **options)

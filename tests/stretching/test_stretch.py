@@ -23,16 +23,16 @@ CHANGES = [(0.5, 0), (1.3, 0), (2, 0), (1, -5), (1, 7), (0.8, 2.5)]
 each_change = pytest.mark.parametrize(("rate", "n_steps"), CHANGES)
 
 
-def busy(dtype):
+def busy():
     """Two channels at 4 kHz, with partials, noise, an onset and bass."""
     x = voices(2, 0.1, "float64") + noise(2, 1600) / 100 + np.sin(np.arange(1600) / 14)
     x[:, 900] += [9, -5]
-    return x.astype(dtype)
+    return x
 
 
-@pytest.mark.parametrize(
-    "options",
-    [
+@pytest.fixture(
+    scope="module",
+    params=[
         {"rate": 0.25},
         {"rate": 1.37},
         {"rate": 4, "n_steps": -24},
@@ -42,11 +42,14 @@ def busy(dtype):
     ],
     ids=str,
 )
-def test_it_is_the_reference(isa, dtype, options):
-    x = busy(dtype)
-    result = pf.time_stretch(x, sr=4000, **options)
+def by_reference(request):
+    return request.param, pf.reference.time_stretch(busy(), sr=4000, **request.param)
+
+
+def test_it_is_the_reference(isa, dtype, by_reference):
+    options, expected = by_reference
+    result = pf.time_stretch(busy().astype(dtype), sr=4000, **options)
     assert result.dtype == dtype
-    expected = pf.reference.time_stretch(x, sr=4000, **options)
     assert relative_error(result, expected) < (1e-3 if dtype == "float32" else 1e-9)
 
 
@@ -107,7 +110,7 @@ def test_partials_stay_clean(rate, n_steps):
 @each_change
 def test_channels_keep_their_relations(rate, n_steps):
     """So mixing before the change is mixing after it."""
-    a, b = busy("float64")
+    a, b = busy()
     left, right, middle = change(rate, n_steps).call(np.array([a, b, a - 2 * b]), 4000)
     assert relative_error(left - 2 * right, middle) < 1e-12
 
@@ -126,6 +129,11 @@ def test_a_constant_is_kept():
 
 def test_what_would_pass_nyquists_frequency_is_left_out():
     y = pf.pitch_shift(measures.tones((15000,), 0.5), sr=SR, n_steps=12)
+    assert np.abs(measures.middle(y)).max() < 1e-5
+
+
+def test_a_lowered_tone_near_nyquists_frequency_has_no_image():
+    y = pf.pitch_shift(measures.tones((21500,), 0.5), sr=SR, n_steps=-5)
     assert np.abs(measures.middle(y)).max() < 1e-5
 
 

@@ -156,8 +156,9 @@ class Stretch final : public FrameProcessor<T> {
       for (Index j = 0; j < shift; ++j) row[j] = sizes[2 * j];
       gains = formants_.gains(row, pitch_);
     }
-    // What would rise above Nyquist's frequency is left out.
-    const V highest(T(std::floor(double(plan_->bins - 1) / pitch_)));
+    // What would rise above Nyquist's frequency, or be mirrored in it, is left out.
+    const double band = pitch_ == 1 ? 1 : std::min(1 / pitch_, Interpolation<T>::band);
+    const V highest(T(std::floor(double(plan_->bins - 1) * band)));
     const Spectrum<T> factor = spectra_[factors];
     for (Index j = 0, bins = plan_->bins; j < bins; j += lanes<V>) {
       const V bin = lane_numbers<V>() + T(j);

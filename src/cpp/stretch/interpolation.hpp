@@ -13,6 +13,8 @@ template <class T>
 class Interpolation {
  public:
   static constexpr Index taps = 32;
+  /// Above this share of Nyquist's frequency, its mirror images are not even 20 dB down.
+  static constexpr double band = 0.94;
 
   Interpolation() : table_(phases + 1, taps) {
     for (Index phase = 0; phase <= phases; ++phase) {

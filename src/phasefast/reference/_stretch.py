@@ -75,7 +75,8 @@ def _stretched(x: Array, length: int, settings: StretchSettings) -> Array:
         if settings.preserve_formants and pitch != 1:
             sizes = np.append(turns.sizes[:_BASS:2], turns.sizes[_BASS:])
             narrow *= _formant_gains(sizes, pitch, settings.sample_rate / size)
-        narrow[:, math.floor(size // 2 / pitch) + 1 :] = 0
+        if pitch != 1:
+            narrow[:, math.floor(size // 2 * min(1 / pitch, 0.94)) + 1 :] = 0
         sums[:, t * hop : (t + 3) * hop] += _played(narrow, pitch, fade) * fade
         coverage[t * hop : (t + 3) * hop] += fade
     kept = slice(3 * hop // 2, 3 * hop // 2 + length)

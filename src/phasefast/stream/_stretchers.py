@@ -91,7 +91,9 @@ class TimeStretcher(_Stretcher):
 
     def process(self, block: ArrayLike, out: Array | None = None) -> Array:
         """The samples that `block` completes; in `out`, if given, of the size of `length_from`."""
-        return self._engine_for(block).process(block, None, out)
+        if self._follows_input:
+            self._follow(block)
+        return self._engine.process(block, None, out)
 
     def flush(self) -> Array:
         """End the signal: return the rest, and reset."""
