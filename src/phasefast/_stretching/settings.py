@@ -17,7 +17,7 @@ from phasefast._transform.framing import Framing
 RATES, STEPS = (0.25, 4.0), (-24.0, 24.0)
 
 #: The hops whose three frames all have quick transforms, and the one wanted, in seconds.
-_HOPS = sorted(hop << octave for hop in (24, 72) for octave in range(8))
+_HOPS = sorted(hop << octave for hop in (24, 72) for octave in range(9))
 _HOP_SECONDS = 384 / 44100
 _BETWEEN_HOPS = [math.sqrt(a * b) for a, b in itertools.pairwise(_HOPS)]
 

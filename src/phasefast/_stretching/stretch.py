@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -103,4 +104,4 @@ def _method(
 
 
 #: Planning its transforms takes as long as stretching a twentieth of a second.
-_kept_method = functools.lru_cache(maxsize=4)(_method)
+_kept_method: Callable[..., MethodPlan] = functools.lru_cache(maxsize=4)(_method)

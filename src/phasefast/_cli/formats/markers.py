@@ -81,10 +81,10 @@ class Retiming:
             case b"plst":
                 for at in entries(0, 4, 12):
                     self._move(body, word, at + 4)
-            case b"LIST" if body[:4] == b"adtl":
+            case b"LIST" if bytes(body[:4]) == b"adtl":
                 at = 4
                 while at + 8 <= len(body):
-                    if body[at : at + 4] == b"ltxt":  # the length of a region
+                    if bytes(body[at : at + 4]) == b"ltxt":  # the length of a region
                         self._move(body, word, at + 12)
                     (size,) = struct.unpack_from(word, body, at + 4)
                     at += 8 + size + size % 2
