@@ -12,6 +12,7 @@ from phasefast.stream._reconstructor import Reconstructor
 from phasefast.stream._rotator import Rotator
 from phasefast.stream._separators import OnlineMISI, Separator
 from phasefast.stream._spectrogram import Spectrogram
+from phasefast.stream._stretchers import PitchShifter, TimeStretcher
 from phasefast.stream._transforms import ISTFT, STFT
 
 __all__ = [
@@ -21,8 +22,10 @@ __all__ = [
     "Effect",
     "NoiseTracker",
     "OnlineMISI",
+    "PitchShifter",
     "Reconstructor",
     "Rotator",
     "Separator",
     "Spectrogram",
+    "TimeStretcher",
 ]
