@@ -65,9 +65,10 @@ def transforms(draw):
     f = Framed(draw)
     match draw.randrange(5):
         case 0 | 1:
-            f.run("stft", f.plan, f.signals(), f.spectra())
+            f.run(draw.choice(["stft", "istft_adjoint"]), f.plan, f.signals(), f.spectra())
         case 2 | 3:
-            f.run("istft", f.plan, draw.relaid(f.spectra()), f.signals())
+            name = draw.choice(["istft", "linear_istft", "stft_adjoint"])
+            f.run(name, f.plan, draw.relaid(f.spectra()), f.signals())
         case 4:
             make = draw.choice([f.spectra, f.magnitudes])
             f.run("copy_frames", draw.relaid(make()), make())

@@ -3,6 +3,7 @@
 
 #include "bindings/bindings.hpp"
 #include "bindings/guards.hpp"
+#include "transform/adjoint.hpp"
 #include "transform/arrays.hpp"
 #include "transform/headroom.hpp"
 #include "transform/rotation.hpp"
@@ -76,15 +77,41 @@ void bind_stft(py::module_& module) {
         });
       });
 
-  module.def("istft", [](const Framing<T>& framing, const py::array& stft_matrix,
-                         const py::array& out, int threads) {
+  for (const bool damp_edges : {true, false}) {
+    module.def(damp_edges ? "istft" : "linear_istft",
+               [damp_edges](const Framing<T>& framing, const py::array& stft_matrix,
+                            const py::array& out, int threads) {
+                 const auto spectrograms =
+                     as_strided_spectrograms<const C>(stft_matrix, framing.bins);
+                 const auto signals = as_signals<T>(out);
+                 require_same_rows(signals, spectrograms);
+                 require_inverse(framing);
+                 return run_job(threads, [&](Job& job) {
+                   return istft(job, framing, spectrograms, signals, damp_edges) &&
+                          stayed_finite(job, signals);
+                 });
+               });
+  }
+}
+
+template <class T>
+void bind_adjoints(py::module_& module) {
+  using C = std::complex<T>;
+  module.def("stft_adjoint", [](const Framing<T>& framing, const py::array& stft_matrix,
+                                const py::array& out, int threads) {
     const auto spectrograms = as_strided_spectrograms<const C>(stft_matrix, framing.bins);
     const auto signals = as_signals<T>(out);
     require_same_rows(signals, spectrograms);
+    run_job(threads, [&](Job& job) { stft_adjoint(job, framing, spectrograms, signals); });
+  });
+
+  module.def("istft_adjoint", [](const Framing<T>& framing, const py::array& y,
+                                 const py::array& out, int threads) {
+    const auto signals = as_signals<const T>(y);
+    const auto spectrograms = as_spectrograms<C>(out, framing.bins);
+    require_same_rows(signals, spectrograms);
     require_inverse(framing);
-    return run_job(threads, [&](Job& job) {
-      return istft(job, framing, spectrograms, signals, true) && stayed_finite(job, signals);
-    });
+    run_job(threads, [&](Job& job) { istft_adjoint(job, framing, signals, spectrograms); });
   });
 }
 
@@ -174,6 +201,7 @@ void bind_arrays(py::module_& module) {
 template <class T>
 void bind_transform(py::module_& module) {
   bind_stft<T>(module);
+  bind_adjoints<T>(module);
   bind_rotation<T>(module);
   bind_arrays<T>(module);
 }

@@ -16,7 +16,8 @@ template <class T>
 bool stft(Job& job, const Framing<T>& framing, Signals<const T> signals,
           Spectrograms<std::complex<T>> spectrograms);
 
-/// `spectrograms` may have any strides. Samples that no frame reaches are zero.
+/// `spectrograms` may have any strides. Samples that no frame reaches are zero. The inverse is
+/// linear unless it is to `damp_edges` (see `Edge`).
 template <class T>
 bool istft(Job& job, const Framing<T>& framing, Spectrograms<const std::complex<T>> spectrograms,
            Signals<T> signals, bool damp_edges);
