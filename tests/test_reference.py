@@ -1,7 +1,9 @@
+import ast
 import inspect
+from pathlib import Path
 
 import pytest
-from support import ITERATIVE, noise, relative_error
+from support import ITERATIVE, noise, relative_error, run_python
 
 import phasefast as pf
 from phasefast._transform.framing import FramingOptions
@@ -26,3 +28,15 @@ def test_one_frame_is_inverted_alike_at_any_length(length, center):
     options = {"length": length, "center": center, "n_iter": 3, "rng": 0, "window": "hamming"}
     expected = pf.griffinlim(V, **options)
     assert relative_error(pf.reference.griffinlim(V, **options), expected) < ITERATIVE[V.dtype]
+
+
+def test_nothing_in_the_package_imports_the_reference():
+    package, importers = Path(pf.__file__).parent, set()
+    for file in package.rglob("*.py"):
+        for node in ast.walk(ast.parse(file.read_text("utf-8"))):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                names = [getattr(node, "module", None) or "", *(alias.name for alias in node.names)]
+                if any("reference" in name.split(".") for name in names):
+                    importers.add(file.relative_to(package).parts[0])
+    assert importers == {"reference", "__init__.py"}  # which names it for type checkers only
+    assert run_python("import sys; print('phasefast.reference' in sys.modules)") == "False"

@@ -5,7 +5,16 @@ from typing import Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from phasefast._runtime.arrays import Array, as_inexact, as_spectrogram, as_waveform, check_values
+from phasefast._runtime.arrays import (
+    COMPLEX,
+    Array,
+    as_inexact,
+    as_spectrogram,
+    as_waveform,
+    check_values,
+)
+from phasefast._runtime.threads import get_num_threads
+from phasefast._transform import linear
 from phasefast._transform.framing import TRANSPOSE_ADVICE, Framing, FramingOptions
 from phasefast._transform.stft import stft
 
@@ -72,9 +81,6 @@ def inconsistency(spectrogram: ArrayLike, **framing: Unpack[FramingOptions]) -> 
     >>> bool(pf.metrics.inconsistency(S) < -200), bool(pf.metrics.inconsistency(abs(S) + 0j) > -3)
     (True, True)
     """
-    # Only the reference has an inverse without damping. It imports scipy, which is slow.
-    from phasefast.reference._transform import analyze, synthesize
-
     spectra = as_spectrogram("spectrogram", spectrogram)
     checked = Framing.of_spectrogram("spectrogram", spectra.shape, framing)
     checked.check_invertible()
@@ -82,8 +88,9 @@ def inconsistency(spectrogram: ArrayLike, **framing: Unpack[FramingOptions]) -> 
     if checked.pad_mode != "constant":  # the padding is then a part of the signal
         checked = checked.with_options(center=False)
     length = checked.shortest_length(spectra.shape[-1]) + checked.hop_length - 1
-    signal = synthesize(spectra.swapaxes(-1, -2), checked, length)
-    error = spectra - analyze(signal, checked).swapaxes(-1, -2)
+    spectra, threads = spectra.astype(COMPLEX[spectra.dtype], copy=False), get_num_threads()
+    signal = linear.istft(spectra, checked, length, threads)
+    error = spectra - linear.stft(signal, checked, spectra.shape[-1], threads)
     return _relative_level(np.abs(error), np.abs(spectra), checked.n_fft, of_silence=-np.inf)
 
 

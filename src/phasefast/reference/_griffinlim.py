@@ -10,9 +10,10 @@ from numpy.typing import ArrayLike, DTypeLike
 from phasefast._phase.griffinlim import GriffinLimTask
 from phasefast._runtime.arrays import Array
 from phasefast._runtime.scalars import Callback, Seed
+from phasefast._transform.edges import WEAK_FOR_TRANSFORMS
 from phasefast._transform.framing import Framing, FramingOptions
 from phasefast.reference._elementwise import mismatch, phasor, spectral_convergence, with_magnitude
-from phasefast.reference._transform import WEAK_FOR_TRANSFORMS, analyze, synthesize
+from phasefast.reference._transform import analyze, synthesize
 
 
 def griffinlim(

@@ -6,8 +6,9 @@ import numpy as np
 
 from phasefast._runtime.arrays import Array
 from phasefast._separation.problem import Problem
+from phasefast._transform.edges import WEAK_FOR_SOURCES
 from phasefast.reference._elementwise import power_shares
-from phasefast.reference._transform import WEAK_FOR_SOURCES, analyze, synthesize
+from phasefast.reference._transform import analyze, synthesize
 
 
 class Observed(NamedTuple):

@@ -9,14 +9,10 @@ from scipy import fft
 
 from phasefast._runtime.arrays import REAL, Array, DType, check_values
 from phasefast._runtime.layout import for_scipy
+from phasefast._transform.edges import ROUNDING, WEAK_FOR_TRANSFORMS
 from phasefast._transform.framing import Framing, FramingOptions
 from phasefast._transform.stft import istft_arguments, stft_arguments
 from phasefast.reference._elementwise import ratio
-
-#: Under this share of the greatest coverage, a sample at either end is damped.
-WEAK_FOR_TRANSFORMS, WEAK_FOR_SOURCES = 0.01, 0.15
-#: A relative mismatch up to this is put down to rounding.
-ROUNDING = 1e-5
 
 
 def stft(

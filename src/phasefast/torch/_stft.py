@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from phasefast._transform.edges import WEAK_FOR_TRANSFORMS
 from phasefast._transform.framing import Framing
-from phasefast.reference._transform import WEAK_FOR_TRANSFORMS
 
 #: The modes that torch has, and its names for them.
 PAD_MODES = {"constant": "constant", "reflect": "reflect", "edge": "replicate"}
