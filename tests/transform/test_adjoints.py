@@ -10,7 +10,7 @@ import phasefast as pf
 from phasefast._transform import linear
 from phasefast._transform.framing import Framing
 
-CENTERS = [True, False]
+CENTERS = [True, False, "same"]
 PAD_MODES = ["constant", "reflect", "edge", "symmetric", "linear_ramp"]
 
 
@@ -36,8 +36,8 @@ def framings(draw, invertible):
     win_length = draw(st.just(n_fft) | st.integers(1, n_fft))
     hop_length = draw(st.integers(max(n_fft // 16, 1), 2 * n_fft))
     center, pad_mode = draw(st.sampled_from(CENTERS)), draw(st.sampled_from(PAD_MODES))
-    if invertible:
-        hop_length = 1 + hop_length % win_length
+    if invertible or center == "same":
+        hop_length = 1 + hop_length % (win_length if invertible else n_fft)
     window = 1.5 + np.sin(np.arange(win_length))
     return Framing.of(n_fft, hop_length, win_length, window, center, pad_mode)
 

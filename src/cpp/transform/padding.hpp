@@ -24,7 +24,7 @@ WeightedSample<T> padding_at(const Framing<T>& framing, Index position, Index le
   }
   const Index nearest = std::clamp<Index>(position, 0, last);
   if (framing.padding != Padding::linear_ramp) return {nearest, T{1}};
-  const Index ramp = framing.pad;
+  const Index ramp = position < 0 ? framing.pad : framing.pad_after;
   return {nearest, T(ramp - std::abs(position - nearest)) / T(ramp)};
 }
 
