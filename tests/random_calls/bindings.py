@@ -88,7 +88,25 @@ def spectrograms(draw):
     settings = {"power": draw.choice([1.0, 2.0, 0.3]), "log_floor": draw.choice([0.0, 1e-5])}
     features = draw.call(f.kernels.Features, filterbank=bank, **settings)
     out = draw.frames((f.rows, bands, f.count), draw.real)
-    f.run("spectrogram", f.plan, features, f.signals(), out)
+    if settings["log_floor"] or draw.chance():
+        f.run("spectrogram", f.plan, features, f.signals(), out)
+    else:
+        f.run("spectrogram_gradient", f.plan, features, f.signals(), draw.relaid(out), f.signals())
+
+
+def training(draw):
+    f = Framed(draw)
+    x, y, sums = f.signals(), f.signals(), draw.rows((f.rows, 4), draw.real)
+    draw.call(f.kernels.well_covered, f.plan)
+    match draw.randrange(4):
+        case 0:
+            f.run("project", f.plan, x, f.magnitudes(), y)
+        case 1:
+            f.run("project_gradients", f.plan, x, f.magnitudes(), y, f.signals(), f.magnitudes())
+        case 2:
+            f.run("distances", f.plan, x, y, 1e-8, sums)
+        case 3:
+            f.run("distances_gradient", f.plan, x, y, 1e-8, sums, f.signals())
 
 
 def rotation(draw):
@@ -310,4 +328,4 @@ def streams(draw):
     assert kind not in (3, 4, 6) or draw.call(stream.latency) >= 0
 
 
-CASES = [transforms, spectrograms, rotation, phase, repair, separation, nmf, streams]
+CASES = [transforms, spectrograms, training, rotation, phase, repair, separation, nmf, streams]

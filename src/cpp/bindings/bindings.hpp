@@ -23,4 +23,7 @@ void bind_stream(pybind11::module_& module);
 template <class T>
 void bind_nmf(pybind11::module_& module);
 
+template <class T>
+void bind_training(pybind11::module_& module);
+
 }  // namespace phasefast

@@ -11,6 +11,7 @@ void bind_precision(pybind11::module_ module) {
   bind_phase<T>(module);
   bind_separation<T>(module);
   bind_nmf<T>(module);
+  bind_training<T>(module);
   bind_stream<T>(module);
 }
 

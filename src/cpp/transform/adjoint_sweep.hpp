@@ -31,6 +31,14 @@ struct AdjointSweep {
 
   /// Calls `make_rule` once on each thread. The result does not depend on their number.
   void run(Job& job, const std::function<GradientRule<T>()>& make_rule) const;
+
+  /// The same, with a `Rule` that each thread makes from the framing and these arguments.
+  template <class Rule, class... Arguments>
+  void run_with(Job& job, const Arguments&... arguments) const {
+    run(job, [&]() -> GradientRule<T> {
+      return std::bind_front(&Rule::operator(), std::make_shared<Rule>(framing, arguments...));
+    });
+  }
 };
 
 /// Scales the bins that are their own mirror image, DC and Nyquist, and leaves them real. The

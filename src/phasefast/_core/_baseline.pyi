@@ -195,6 +195,52 @@ class Kernels(Protocol):
     def istft_adjoint(
         self, framing: FramingPlan, y: Array, out: Array, threads: int, /
     ) -> None: ...
+    def spectrogram_gradient(
+        self,
+        framing: FramingPlan,
+        features: FeaturesPlan,
+        y: Array,
+        of_result: Array,
+        of_y: Array,
+        threads: int,
+        /,
+    ) -> None: ...
+    def project(
+        self, framing: FramingPlan, y: Array, magnitudes: Array, out: Array, threads: int, /
+    ) -> None: ...
+    def project_gradients(
+        self,
+        framing: FramingPlan,
+        y: Array,
+        magnitudes: Array,
+        of_result: Array,
+        of_y: Array,
+        of_magnitudes: Array,
+        threads: int,
+        /,
+    ) -> None: ...
+    def well_covered(self, framing: FramingPlan, /) -> tuple[int, int]: ...
+    def distances(
+        self,
+        framing: FramingPlan,
+        y: Array,
+        others: Array,
+        floor: float,
+        out: Array,
+        threads: int,
+        /,
+    ) -> None: ...
+    def distances_gradient(
+        self,
+        framing: FramingPlan,
+        y: Array,
+        others: Array,
+        floor: float,
+        of_sums: Array,
+        of_y: Array,
+        threads: int,
+        /,
+    ) -> None: ...
     def sinusoidal_frequencies(
         self, framing: FramingPlan, magnitude: Array, out: Array, threads: int, /
     ) -> None: ...
