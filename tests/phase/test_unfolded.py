@@ -118,3 +118,24 @@ def test_the_example_saves_a_trained_model(tmp_path):
     assert all(layer.slopes.all() for layer in model.layers)
     soundfile.write(tmp_path / "short.wav", np.ones(99), 16000)
     assert "short.wav is silent, or" in CliRunner().invoke(example["main"], [str(tmp_path)]).output
+
+
+def test_gradients_are_finite_on_faint_magnitudes():
+    V = (magnitude(noise(500, dtype="float32"), n_fft=64) * 1e-33).requires_grad_()
+    model = disturbed(pf.torch.UnfoldedADMM(3))
+    model(V).sum().backward()
+    assert all(tensor.grad.isfinite().all() for tensor in (V, *model.parameters()))
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
+def test_given_a_start_it_exports_and_runs_under_torch_func():
+    model = disturbed(pf.torch.UnfoldedADMM(2).double())
+    V, start = magnitude(noise(3, 64), n_fft=16), torch.from_numpy(noise(3, 64, seed=1))
+    expected = model(V.requires_grad_(), start)
+    expected.sum().backward()
+    program = torch.export.export(model, (torch.ones_like(V), torch.ones_like(start))).module()
+    torch.testing.assert_close(program(V, start), expected)
+    torch.testing.assert_close(torch.vmap(model)(V, start), expected)
+    torch.testing.assert_close(torch.func.grad(lambda V: model(V, start).sum())(V), V.grad)
+    with pytest.raises(ValueError, match="pass start="):
+        torch.vmap(model)(V)

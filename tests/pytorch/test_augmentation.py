@@ -1,14 +1,15 @@
 import copy
 import pickle
+from functools import partial
 
 import numpy as np
 import pytest
 import scipy.stats
 from support import noise, relative_error
+from tensors import torch, torchs_own_warnings
+from torch.utils.checkpoint import checkpoint
 
 import phasefast as pf
-
-torch = pytest.importorskip("torch")
 
 
 def full_scale(*shape, dtype="float32", seed=0):
@@ -88,3 +89,49 @@ def test_nothing_rotates_to_nothing(shape):
 def test_nan_is_refused():
     with pytest.raises(ValueError, match="samples must be finite"):
         pf.torch.RandomRotation()(torch.full((2, 9), np.nan))
+
+
+def test_a_sample_rate_is_accepted():
+    x = full_scale(2, 50)
+    assert pf.torch.RandomRotation(rng=0)(x, sample_rate=16000).equal(
+        pf.torch.RandomRotation(rng=0)(x)
+    )
+
+
+@pytest.mark.parametrize("use_reentrant", [False, True])
+@pytest.mark.parametrize("rng", [0, None])
+def test_a_checkpoint_repeats_the_angles(use_reentrant, rng):
+    def gradients(wrap):
+        torch.manual_seed(0)
+        layer, x = pf.torch.RandomRotation(rng=rng), full_scale(3, 40).requires_grad_()
+        for _ in range(2):
+            first, second = (wrap(lambda x: layer(x).sin(), x) for _ in range(2))
+            (first * second).sum().backward()
+        return x.grad
+
+    ours = gradients(partial(checkpoint, use_reentrant=use_reentrant))
+    torch.testing.assert_close(ours, gradients(lambda function, x: function(x)))
+
+
+def test_a_checkpoint_that_cannot_repeat_them_is_refused():
+    x, layer = full_scale(3, 40).requires_grad_(), pf.torch.RandomRotation(rng=0)
+    y = checkpoint(layer, x, use_reentrant=True, preserve_rng_state=False)
+    with pytest.raises(ValueError, match="preserve_rng_state=True"):
+        y.sum().backward()
+
+
+def test_its_own_rng_leaves_torchs_generator_alone():
+    before = torch.get_rng_state()
+    pf.torch.RandomRotation(rng=0)(full_scale(3, 40))
+    assert torch.get_rng_state().equal(before)
+
+
+@torchs_own_warnings
+def test_exported_it_draws_new_angles_or_is_refused():
+    x = full_scale(3, 40)
+    program = torch.export.export(pf.torch.RandomRotation(), (x,)).module()
+    assert not program(x).equal(program(x))
+    with pytest.raises(ValueError, match="leave rng=None"):
+        torch.export.export(pf.torch.RandomRotation(rng=0), (x,))
+    compiled = torch.compile(pf.torch.RandomRotation(rng=0), backend="eager")
+    assert not compiled(x).equal(compiled(x))

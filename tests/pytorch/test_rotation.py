@@ -178,3 +178,19 @@ def test_training_on_the_sdr_finds_a_rotation_of_the_reference():
 def test_sdr_errors(estimate, message):
     with pytest.raises(ValueError, match=message):
         pf.torch.rotation_invariant_sdr(torch.ones(5), estimate)
+
+
+def test_a_traced_rotation_is_the_function_and_not_its_first_result():
+    from torch.fx.experimental.proxy_tensor import make_fx
+
+    for pre_dispatch in (False, True):
+        traced = make_fx(lambda x: pf.torch.rotate(x, 0.7), pre_dispatch=pre_dispatch)(variable(20))
+        other = variable(20, seed=1)
+        torch.testing.assert_close(traced(other), pf.torch.rotate(other, 0.7))
+
+
+def test_one_compiled_graph_takes_any_number_as_the_angle():
+    x = variable(2, 20)
+    compiled = torch.compile(lambda x, a: pf.torch.rotate(x, a), backend="eager", fullgraph=True)
+    for theta in (*np.linspace(0.1, 3, 12).tolist(), 1, 2, [1.0, 2.0]):
+        torch.testing.assert_close(compiled(x, theta), pf.torch.rotate(x, theta))

@@ -7,8 +7,9 @@ from torch import Tensor
 
 from phasefast._runtime.scalars import Seed, as_flag
 from phasefast._transform.augmentation import GAIN_MARGIN, RotationSettings
+from phasefast.torch._replay import Replay
 from phasefast.torch._rotation import turn
-from phasefast.torch._tensors import as_waveform
+from phasefast.torch._tensors import as_waveform, is_recording
 
 
 class RandomRotation(torch.nn.Module, RotationSettings):
@@ -21,7 +22,8 @@ class RandomRotation(torch.nn.Module, RotationSettings):
     ----------
     p, min_angle, max_angle, peak : as for `phasefast.RandomRotation`, for each example
     rng : what `numpy.random.default_rng` takes. By default angles come from torch's CPU generator,
-        so `torch.manual_seed` repeats them on any device.
+        so `torch.manual_seed` repeats them on any device, and only then can the layer be exported
+        or compiled as one graph.
     batched : False if the input is one example, such as `(channels, samples)` in a `Dataset`
 
     Attributes
@@ -51,9 +53,10 @@ class RandomRotation(torch.nn.Module, RotationSettings):
         self.batched = as_flag("batched", batched)
         self.angle: Tensor | None = None
         self.gain: Tensor | None = None
+        self._replay = Replay()
 
-    def forward(self, samples: Tensor) -> Tensor:
-        """Rotate `(batch, ..., samples)`."""
+    def forward(self, samples: Tensor, sample_rate: float | None = None) -> Tensor:
+        """Rotate `(batch, ..., samples)`. The sample rate makes no difference."""
         return self._augment({"samples": samples})[0]
 
     def together(self, mixture: Tensor, *stems: Tensor) -> tuple[Tensor, ...]:
@@ -80,7 +83,7 @@ class RandomRotation(torch.nn.Module, RotationSettings):
                     f"batch of {batch[0]}; for one example, use batched=False"
                 )
 
-        angle = self._draw_angles(batch).to(first.device, first.dtype)
+        angle = self._draw_angles(batch).to(first.dtype).to(first.device, non_blocking=True)
         results = [
             turn(clip, _spread(angle, clip.ndim - 1), name=name) for name, clip in clips.items()
         ]
@@ -91,18 +94,29 @@ class RandomRotation(torch.nn.Module, RotationSettings):
                 safe = torch.where(reached > ceiling, GAIN_MARGIN * (ceiling / reached), 1)
                 gain = torch.minimum(gain, safe)
             results = [r * _spread(gain, r.ndim).to(r.dtype) for r in results]
-        self.angle, self.gain = angle, gain
+        if not torch.compiler.is_exporting():
+            self.angle, self.gain = angle, gain
         return results
 
     def _draw_angles(self, batch: torch.Size) -> Tensor:
         """An example that is left alone has the angle 0."""
-        generator = self._own_generator()
-        if generator is None:
+        if self._rng is None:
             coin, share = torch.rand((2, *batch), dtype=torch.float64, device="cpu")
         else:
-            coin, share = torch.from_numpy(generator.random((2, *batch)))
+            coin, share = self._draw_from_rng((2, *batch))
         angle = self.min_angle + share * (self.max_angle - self.min_angle)
         return torch.where(coin < self.p, angle, 0)
+
+    @torch.compiler.disable(reason="RandomRotation's rng is outside the graph; leave rng=None")  # type: ignore[no-untyped-call, untyped-decorator]
+    def _draw_from_rng(self, shape: tuple[int, ...]) -> Tensor:
+        if is_recording():
+            raise ValueError(
+                "a traced or exported RandomRotation would repeat one draw of rng for ever; leave "
+                "rng=None, for torch's generator, or put the module in eval mode"
+            )
+        generator = self._own_generator()
+        assert generator is not None
+        return torch.from_numpy(self._replay(lambda: generator.random(shape)))
 
 
 def _spread(per_example: Tensor, ndim: int) -> Tensor:

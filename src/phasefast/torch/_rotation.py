@@ -1,7 +1,7 @@
 """Rotation that is differentiable in the signal and in the angle."""
 
 import math
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -58,9 +58,13 @@ def rotate(x: Tensor, theta: Tensor | ArrayLike, *, axis: int = LAST_AXIS) -> Te
 
 
 def _broadcast(x: Tensor, theta: Tensor | ArrayLike) -> tuple[Tensor, Angle]:
-    if isinstance(theta, float) and math.isfinite(theta):
-        return x, theta
-    if not isinstance(theta, Tensor):
+    is_number = isinstance(theta, (int, float)) and not isinstance(theta, bool)
+    # A compiled function has a symbol for a number that varies, which cannot be looked at.
+    if is_number and (torch.compiler.is_compiling() or math.isfinite(cast(float, theta))):
+        return x, cast(float, theta) * 1.0
+    if not isinstance(theta, Tensor) and torch.compiler.is_dynamo_compiling():
+        theta = torch.as_tensor(theta, dtype=torch.float64)
+    elif not isinstance(theta, Tensor):
         theta = torch.from_numpy(as_radians(theta).astype(np.float64))
     elif theta.is_complex() or theta.dtype == torch.bool:
         raise TypeError(f"theta must be real, in radians, but has dtype {theta.dtype}")
@@ -84,12 +88,16 @@ def turn(x: Tensor, theta: Angle, keep_unturned: bool = True, name: str | None =
 
 def turn_by_fft(x: Tensor, theta: Angle, keep_unturned: bool = True) -> Tensor:
     length = x.shape[-1]
-    angle = torch.as_tensor(theta, dtype=x.dtype, device=x.device)[..., None]
+    if isinstance(theta, Tensor):
+        angle = theta.to(x.device, x.dtype, non_blocking=theta.is_cpu)[..., None]
+    else:
+        angle = x.new_ones(1) * theta  # which neither waits for a copy nor fixes a compiled number
     if x.numel() == 0:
         return x * angle
     bins = torch.arange(length // 2 + 1, device=x.device)
     turns = (bins > 0) & (2 * bins < length)
-    response = torch.where(turns, torch.complex(angle.cos(), angle.sin()), float(keep_unturned))
+    cosine = torch.where(turns, angle.cos(), float(keep_unturned))
+    response = torch.complex(cosine, torch.where(turns, angle.sin(), 0))
     rotated: Tensor = torch.fft.irfft(torch.fft.rfft(x) * response, length)
     return rotated
 

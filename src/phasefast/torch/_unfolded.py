@@ -6,10 +6,21 @@ import torch
 from torch import Tensor, nn
 
 from phasefast._phase.reconstruct import as_penalty, inversion_arguments, reconstruct
+from phasefast._runtime.arrays import Array
 from phasefast._runtime.scalars import as_choice, as_integer
-from phasefast._transform.framing import FramingOptions
-from phasefast.torch._stft import PAD_MODES, Stft
-from phasefast.torch._tensors import as_tensor
+from phasefast._transform.edges import WEAK_FOR_TRANSFORMS
+from phasefast._transform.framing import PAD_MODES, FramingOptions
+from phasefast.torch import _formulas as formulas
+from phasefast.torch import _operators as operators
+from phasefast.torch._frames import Frames
+from phasefast.torch._tensors import (
+    as_spectrogram,
+    as_tensor,
+    is_readable,
+    is_recording,
+    is_transformed,
+    values_of,
+)
 
 
 class UnfoldedADMM(nn.Module):
@@ -24,7 +35,7 @@ class UnfoldedADMM(nn.Module):
     n_layers : iterations
     n_knots : the terms of that sum
     rho : the penalty of the ADMM that the untrained module equals; by default `reconstruct`'s
-    **framing : as given to `stft`; `pad_mode` may be "constant", "reflect" or "edge"
+    **framing : as given to `stft`
 
     Examples
     --------
@@ -56,46 +67,54 @@ class UnfoldedADMM(nn.Module):
         """From magnitudes `(..., bins, frames)` to signals `(..., samples)`.
 
         `start` is the signal to begin with, and sets the length. By default it is PGHI's, which is
-        computed on the CPU and passes no gradient.
+        computed on the CPU and passes no gradient. Export and `torch.func` need it to be given.
         """
-        as_tensor("magnitude", magnitude)
-        if magnitude.dtype in (torch.float16, torch.bfloat16):
-            magnitude = magnitude.float()
+        magnitude = as_spectrogram("magnitude", magnitude)
+        if magnitude.is_complex():
+            raise TypeError("magnitude must be real, but is complex; take magnitude.abs()")
         if start is not None:
             as_tensor("start", start)
             length = start.shape[-1] if length is None and start.ndim else length
-        values, framing, length = inversion_arguments(
-            magnitude.numpy(force=True), self.framing, length
-        )
-        shape = (*values.shape[:-2], length)
+        if start is None or is_readable(magnitude):
+            values, _, length = inversion_arguments(_values_of(magnitude), self.framing, length)
         if start is None:
             start = torch.from_numpy(
                 reconstruct(values, method="pghi", length=length, **self.framing)
             )
-        elif start.shape != shape:
+        elif start.shape != (shape := (*magnitude.shape[:-2], length)):
             raise ValueError(f"start has shape {tuple(start.shape)}, but the result has {shape}")
-        elif start.is_complex() or not start.isfinite().all():
+        elif start.is_complex() or (is_readable(start) and not start.isfinite().all()):
             raise ValueError("start must be a real waveform, without NaN or infinity")
         signal = start.to(magnitude)
         if signal.numel() == 0:
             return signal
-        if framing.frame_count(length) != values.shape[-1]:  # only if there is a single frame
-            raise ValueError(f"length={length} does not give the one frame that magnitude has")
-        if framing.pad_mode == "reflect" and length <= framing.pad:
-            raise ValueError(
-                f"torch cannot reflect {length} samples by {framing.pad}; use another pad_mode"
-            )
+        frames = Frames.of_spectrogram("magnitude", magnitude, self.framing, magnitude.dtype)
+        count, length = magnitude.shape[-1], signal.shape[-1]
+        if frames.frame_count(length) != count:
+            counted = "one frame" if count == 1 else f"{count} frames"
+            raise ValueError(f"length={length} does not give the {counted} that magnitude has")
 
-        transform = Stft(framing, magnitude, length)
-        target, nearest, multipliers = magnitude.mT, None, magnitude.new_zeros(())
+        nearest, multipliers = None, magnitude.new_zeros(())
         for layer in self.layers:
-            consistent = transform.analyze(signal)
+            consistent = operators.stft(signal, count, *frames)
             if nearest is not None:
                 multipliers = multipliers + consistent - nearest
             # The inverse STFT of the multipliers is always zero, so they are left out of it.
-            nearest = layer(consistent + multipliers, target)
-            signal = transform.synthesize(nearest, damped=layer is self.layers[-1])
-        return signal
+            nearest = layer(consistent + multipliers, magnitude)
+            signal = operators.istft(nearest, length, *frames)
+        # Weak edges fade out, instead of magnifying the last spectra's inconsistency.
+        coverage = formulas.coverage(count, frames)
+        fade = (coverage / (WEAK_FOR_TRANSFORMS * coverage.amax(0))).clamp(max=1)
+        return signal * formulas.cropped(fade, length, frames)
+
+
+def _values_of(magnitude: Tensor) -> Array:
+    if is_recording() or is_transformed():
+        raise ValueError(
+            "the default start is computed outside torch, so pass start= to export this module or "
+            "to use it under torch.func"
+        )
+    return values_of(magnitude)
 
 
 class _Proximal(nn.Module):
@@ -110,10 +129,10 @@ class _Proximal(nn.Module):
         self.knots = nn.Parameter(torch.logspace(-2, 2, n_knots + 2, base=2)[1:-1].clone())
 
     def forward(self, spectra: Tensor, v: Tensor) -> Tensor:
-        y = spectra.abs()
+        y, cosine, sine = formulas.polar(spectra)
         a, b = self.slopes.to(y.dtype)
         u = (a + self.rho / (1 + self.rho)) * y + (b + 1 / (1 + self.rho)) * v
         for bend, knot in zip(self.bends, self.knots, strict=True):
             u = u + bend * torch.relu(y - knot * v)
-        silent = y < torch.finfo(y.dtype).tiny
-        return torch.where(silent, 1, spectra) * (torch.relu(u) / torch.where(silent, 1, y))
+        u = torch.relu(u)
+        return torch.complex(u * cosine, u * sine)
