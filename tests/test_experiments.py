@@ -111,17 +111,31 @@ def test_a_seeds_two_runs_differ_only_in_the_rotation():
     assert draws[0] == draws[1] != draws[2] == draws[3]
 
 
-def test_the_two_stage_system_scores_the_same_streamed_as_offline(speech, tmp_path):
-    paths, options = [*speech, "--networks", tmp_path / "kept"], "--n-fft 64 --seeds 1"
-    scores = table(invoke("two_stage", paths, f"{options} --steps 30"), keys=2)
-    for name in ("`wiener`", "`anisotropic_wiener`", "`pu_iter`", "`misi`"):
-        offline = scores["`online_misi`, offline" if name == "`misi`" else f"{name}, offline"]
-        [streamed] = (row for key, row in scores.items() if key[:-7] == name and "ms" in key)
-        assert streamed == pytest.approx(offline, abs=0.011)  # as printed, to 0.01 dB
-    assert scores["`wiener`, offline"][0] > 3  # the mixtures themselves score 0 dB
+@pytest.fixture
+def talkers(tmp_path):
+    """Talker i is a tone of 80 * (i + 1) Hz. Those of 160, 480, 800 and 1120 Hz are held out."""
+    for i in range(14):
+        write(tmp_path / "talkers" / f"{i:02}-0.flac", tone(80 * (i + 1), rate=4000), 4000)
+    return tmp_path / "talkers"
 
-    assert table(invoke("two_stage", paths, f"{options} --steps 1"), keys=2) == scores
-    assert "is no network of this --width" in invoke("two_stage", paths, "--width 5").output
+
+def test_a_network_learns_in_each_way_and_runs_behind_misi_as_it_was_trained(talkers, tmp_path):
+    options = "--rate 4000 --seeds 1 --steps 12 --clip 256 --n-fft 256 --learning-rate 0.1"
+    scores = table(invoke("train_separator", [talkers, "--save", tmp_path / "kept"], options))
+    assert len(scores) == len(list((tmp_path / "kept").iterdir())) == 3
+    as_trained, over_the_first, classic, *_ = scores["through MISI"]
+    assert classic == pytest.approx(as_trained, abs=0.011)  # as printed, to 0.01 dB
+    first = scores["for the mixture's phase"][0]
+    assert over_the_first == pytest.approx(as_trained - first, abs=0.021)
+    assert all(row[0] > 0.5 for row in scores.values())  # an untrained one leaves the mixture
+
+
+def test_the_separator_is_scored_on_talkers_that_it_never_heard(talkers):
+    recordings = importlib.import_module("recordings")
+    seen, unseen = recordings.load_talkers([talkers], 4000)
+    pairs = [[2 * pitch(x[0]) for x in pair] for pair in recordings.talker_pairs(unseen, 4000)]
+    assert pairs == [[160, 480], [800, 1120]]
+    assert {2 * pitch(talker) for talker in seen} == {*range(80, 1121, 80)} - {160, 480, 800, 1120}
 
 
 @pytest.mark.parametrize(
@@ -142,11 +156,12 @@ def test_unfit_data_gets_a_message(speech, tmp_path):
         return result.output
 
     folder, noise = speech
-    assert "no song with a file named vocals" in message("two_stage", folder)
-    assert "hop_length" in message("two_stage", *speech, "--hop-length", 1000)
+    assert "no song with a file named vocals" in message("augment_wave_u_net", folder)
+    assert "six speakers are needed" in message("train_separator", folder)
+    assert "--device" in message("train_separator", folder, "--device", "abacus")
     silence = write(tmp_path / "one" / "ann.wav", np.zeros(100))
     assert f"{silence} is silent" in message("augment_wave_u_net", folder, silence)
     assert "two speakers are needed" in message("augment_wave_u_net", silence.parent, noise)
     assert "is not named LABEL_SPEAKER_TAKE" in message("augment_classifier", folder)
     noise.write_text("not audio")
-    assert f"cannot read {noise}" in message("two_stage", *speech)
+    assert f"cannot read {noise}" in message("augment_wave_u_net", *speech)

@@ -17,6 +17,7 @@ type Samples = NDArray[np.float32]
 SUFFIXES = {".aif", ".aiff", ".flac", ".mp3", ".ogg", ".wav"}
 TEST_SECONDS = 4
 MAX_TEST_MIXTURES = 64
+MIXTURES_PER_PAIR = 8
 MAX_SNR_DB = 5
 
 
@@ -120,6 +121,36 @@ def _speech_in_noise(folder: Path, noise_paths: Sequence[Path], rate: int) -> Mi
     chosen = rng.permutation(len(choices))[:MAX_TEST_MIXTURES]
     pairs = [pair(choices[i][0], choices[i][1], TEST_SECONDS * rate, rng) for i in chosen]
     return Mixtures(draw, _scorable(pairs))
+
+
+def load_talkers(folders: Sequence[Path], rate: int) -> tuple[list[Samples], list[Samples]]:
+    """All the speech of each talker to train on, and of each to test on."""
+    speech: dict[str, list[Samples]] = {}
+    for folder in folders:
+        for file in audio_files(folder):
+            speech.setdefault(speaker_of(file, folder), []).append(read_at_unit_level(file, rate))
+    unseen = held_out(speech, "speakers")
+    if len(unseen) < 2:
+        raise click.ClickException(
+            f"six speakers are needed, two to test on, but found {len(speech)}"
+        )
+    talkers = {name: np.concatenate(speech[name]) for name in sorted(speech)}
+    seen = [samples for name, samples in talkers.items() if name not in unseen]
+    return seen, [samples for name, samples in talkers.items() if name in unseen]
+
+
+def talker_pairs(talkers: Sequence[Samples], rate: int) -> list[Samples]:
+    """`(2, mixtures, samples)` for each pair. No talker is in two, so pairs are independent."""
+    rng, length = np.random.default_rng(0), TEST_SECONDS * rate
+
+    def pair(first: Samples, second: Samples) -> Samples:
+        gain = 10 ** (rng.uniform(-MAX_SNR_DB, MAX_SNR_DB) / 40)
+        return np.array([excerpt(first, length, rng) * gain, excerpt(second, length, rng) / gain])
+
+    return [
+        _scorable([pair(first, second) for _ in range(MIXTURES_PER_PAIR)]).swapaxes(0, 1)
+        for first, second in zip(talkers[::2], talkers[1::2], strict=False)
+    ]
 
 
 def _split_noise(file: Path, rate: int) -> list[Samples]:

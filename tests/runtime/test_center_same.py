@@ -6,7 +6,6 @@ from blocks import by_band
 from calls import over
 from hypothesis import given
 from hypothesis import strategies as st
-from support import TRANSFORM, noise, relative_error
 from runtime.test_framings import (
     ANALYSERS,
     INVERSES,
@@ -16,6 +15,7 @@ from runtime.test_framings import (
     learn,
     nmf_of,
 )
+from support import TRANSFORM, noise, relative_error
 
 import phasefast as pf
 
