@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import TRANSFORM, noise, relative_error
+from support import noise, relative_error
 from tensors import assert_agree, assert_as_exact, tensor, torch, with_gradients
 
 import phasefast as pf

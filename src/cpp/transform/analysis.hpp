@@ -41,8 +41,15 @@ class Analysis {
   template <class Signal, class Span>
   void operator()(const Signal& signal, Index first, Index count, Span spectra,
                   typename FrameFft<T>::Scratch& scratch) noexcept {
+    at(signal, [&](Index i) { return framing_.frame_start(first + i); }, count, spectra, scratch);
+  }
+
+  /// The same for frames that lie anywhere: frame `i` of these starts at `start_of(i)`.
+  template <class Signal, class Start, class Span>
+  void at(const Signal& signal, const Start& start_of, Index count, Span spectra,
+          typename FrameFft<T>::Scratch& scratch) noexcept {
     const T* frames[max_batch];
-    for (Index i = 0; i < count; ++i) frames[i] = samples(signal, first + i, i);
+    for (Index i = 0; i < count; ++i) frames[i] = samples_at(signal, start_of(i), i);
     framing_.fft().forward(frames, count, framing_.analysis_window(), spectra, scratch);
   }
 
@@ -55,12 +62,17 @@ class Analysis {
   /// The samples of frame `t`: where they are, or else in the scratch of that place in the batch.
   template <class Signal>
   const T* samples(const Signal& signal, Index t, Index place) noexcept {
-    const Index start = framing_.frame_start(t), end = start + framing_.n_fft;
+    return samples_at(signal, framing_.frame_start(t), place);
+  }
+
+ private:
+  template <class Signal>
+  const T* samples_at(const Signal& signal, Index start, Index place) noexcept {
+    const Index end = start + framing_.n_fft;
     return start >= 0 && end <= signal.size() ? signal.view({start, end}, spare_frames_[place])
                                               : padded_frame(signal, start, spare_frames_[place]);
   }
 
- private:
   template <class Signal>
   const T* padded_frame(const Signal& signal, Index start, T* frame) const noexcept {
     const Index size = framing_.n_fft;

@@ -19,7 +19,7 @@ from phasefast._runtime.limits import MAX_N_FFT, MAX_SOURCES, check_memory
 from phasefast._runtime.scalars import as_choice, as_flag, as_integer, as_number
 from phasefast._runtime.segments import Progress, in_segments
 from phasefast._runtime.units import window_length
-from phasefast._separation.by_name import SEPARATORS, summing_separator
+from phasefast._separation.registry import SEPARATORS, summing_separator
 from phasefast._transform.stft import stft
 
 METHODS = ("auto", "share", *SEPARATORS)
