@@ -55,13 +55,18 @@ PF_INLINE V magnitude_of(Complex<V> z) noexcept {
   return sqrt(norm(z * scale)) / scale;
 }
 
+/// Whether no squared length can have lost digits or overflowed.
+template <class V>
+PF_INLINE bool squares_in_range(V power) noexcept {
+  using T = Scalar<V>;
+  return xsimd::all((power > V(T(0x1p-90))) & (power < V(T(0x1p90))));
+}
+
 /// Keeps the phase of z and gives it the length `magnitude`. Zero has phase 0.
 template <class V>
 PF_INLINE Complex<V> with_magnitude(Complex<V> z, V magnitude) noexcept {
-  using T = Scalar<V>;
   V power = norm(z);
-  // Outside these bounds, a square may have lost digits or overflowed.
-  if (!xsimd::all((power > V(T(0x1p-90))) & (power < V(T(0x1p90))))) [[unlikely]] {
+  if (!squares_in_range(power)) [[unlikely]] {
     const V size = max(abs(z.re), abs(z.im));
     z = z * normalizer(size);
     z.re = select(size == V(0), V(1), z.re);

@@ -14,8 +14,7 @@ struct Polar {
 template <class V>
 PF_INLINE Polar<V> polar_form(Complex<V> z) noexcept {
   const V power = norm(z);
-  // Outside these bounds, a square may have lost digits or overflowed.
-  if (xsimd::all((power > V(Scalar<V>(0x1p-90))) & (power < V(Scalar<V>(0x1p90))))) [[likely]] {
+  if (squares_in_range(power)) [[likely]] {
     const V inverse = inverse_sqrt(power);
     return {z * inverse, inverse};
   }

@@ -1,7 +1,5 @@
 #include "transform/adjoint_sweep.hpp"
 
-#include "transform/padding.hpp"
-
 namespace phasefast {
 namespace {
 

@@ -3,6 +3,7 @@
 
 #include "fft/frame_fft.hpp"
 #include "transform/framing.hpp"
+#include "transform/padding.hpp"
 
 namespace phasefast {
 
@@ -86,26 +87,13 @@ class Analysis {
       if (framing_.padding <= Padding::zeros || signal.size() == 0) {
         std::fill_n(frame + outside.begin, outside.size(), T{0});
       } else {
-        for (Index i = outside.begin; i < outside.end; ++i) frame[i] = beyond(signal, start + i);
+        for (Index i = outside.begin; i < outside.end; ++i) {
+          const auto [position, weight] = padding_at(framing_, start + i, signal.size());
+          frame[i] = signal[position] * weight;
+        }
       }
     }
     return frame;
-  }
-
-  /// The sample that `numpy.pad` puts at a position outside the signal.
-  template <class Signal>
-  T beyond(const Signal& signal, Index position) const noexcept {
-    const Index last = signal.size() - 1;
-    if (framing_.padding == Padding::reflect || framing_.padding == Padding::symmetric) {
-      const Index repeat = framing_.padding == Padding::symmetric;  // whether the end comes twice
-      while (last > 0 && (position < 0 || position > last)) {
-        position = position < 0 ? -position - repeat : 2 * last + repeat - position;
-      }
-    }
-    const Index nearest = std::clamp<Index>(position, 0, last);
-    if (framing_.padding != Padding::linear_ramp) return signal[nearest];
-    const Index ramp = position < 0 ? framing_.pad : framing_.pad_after;
-    return signal[nearest] * (T(ramp - std::abs(position - nearest)) / T(ramp));
   }
 
   const Framing<T>& framing_;
