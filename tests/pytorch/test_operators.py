@@ -104,10 +104,12 @@ def test_torch_func(call):
     torch.testing.assert_close(forward, reverse)  # a Hessian is symmetric
 
 
-def test_vmap_over_windows():
-    windows = tensor(3, 16)
-    ours = torch.vmap(lambda window: pf.torch.stft(X, 16, window=window))(windows)
-    torch.testing.assert_close(ours[2], torch.stft(X, 16, window=windows[2], return_complex=True))
+def test_vmap_over_windows_that_are_learned():
+    def theirs(windows):
+        return torch.stack([torch.stft(X, 16, window=w, return_complex=True) for w in windows])
+
+    ours = torch.vmap(lambda window: pf.torch.stft(X, 16, window=window))
+    assert_agree(ours, theirs, tensor(3, 16), bound=1e-13)
 
 
 @each_call

@@ -12,7 +12,6 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.autograd import forward_ad
-from torch.utils._pytree import tree_map
 
 from phasefast.torch._tensors import is_readable, is_transformed, values_of
 
@@ -64,6 +63,10 @@ class Operator:
             # A registered operator has no derivatives for torch.func, and a Function is not traced.
             return (self.formula if is_transformed() else self.registered)(*arguments)
         if is_transformed():
+            # A batch of settings does not show whether it needs a gradient.
+            settings = [a for a in arguments[self.operands :] if isinstance(a, Tensor)]
+            if any(map(torch._C._functorch.is_batchedtensor, settings)):
+                return self.formula(*arguments)
             return _TransformedCall.apply(self, *arguments)
         if not is_readable(*arguments[: self.operands]):
             # The batches of `is_grads_batched` cannot pass an operator that returns a list.
@@ -104,16 +107,9 @@ class Operator:
         return self._run_below_autograd(*arguments)
 
     def _run_batched(self, info: Any, axes: Sequence[Any], *arguments: Any) -> tuple[Any, int]:
-        """The batch is one more leading axis, unless a setting varies along it."""
+        """The batch is one more leading axis."""
         if any(isinstance(axis, int) for axis in axes[self.operands :]):
-            pairs = list(zip(arguments, axes, strict=True))
-            results = [
-                self.registered(
-                    *(a.select(axis, i) if isinstance(axis, int) else a for a, axis in pairs)
-                )
-                for i in range(info.batch_size)
-            ]
-            return tree_map(lambda *each: torch.stack(each), *results), 0
+            raise NotImplementedError(f"{self.registered} takes one window and one filterbank")
         operands = [
             operand.expand(info.batch_size, *operand.shape)
             if axis is None
@@ -136,6 +132,8 @@ class Operator:
         """A gradient or None for each argument."""
         saved = [b if a is None else a for a, b in zip(ctx.saved_tensors, ctx.others, strict=True)]
         wanted = list(needs[: self.operands])
+        if any(needs[self.operands :]):  # nested transforms hid that it had to take the formula
+            raise NotImplementedError("a window or a filterbank has no gradient in this transform")
         found: Sequence[Tensor]
         if self.adjoint is not None:
             found = [self.adjoint(*gradients, *saved)]
@@ -144,9 +142,7 @@ class Operator:
         else:
             found = gradients_of(self.formula, gradients, *saved, wanted)
         results = iter(found)
-        return [next(results) if need else None for need in wanted] + [None] * (
-            len(needs) - len(wanted)
-        )
+        return [next(results) if need else None for need in needs]
 
 
 def gradients_of(
