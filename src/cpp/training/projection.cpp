@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "training/polar.hpp"
+#include "training/unit.hpp"
 #include "transform/adjoint_sweep.hpp"
 #include "transform/sweep.hpp"
 
@@ -36,7 +36,7 @@ class ProjectionGradientRule {
       T* of_magnitudes = batch.borrowed ? unwanted_[0] : of_magnitudes_.frame_in_turn(batch.row, t);
       const Spectrum<T> spectrum = spectra[i], of_spectrum = of_spectra_[i];
       for_each_vector<T>(of_magnitudes_.bins, [=](Index k, Index n) PF_LAMBDA {
-        const auto [unit, inverse_length] = polar_form(load(spectrum + k));
+        const auto [unit, inverse_length] = unit_and_inverse(load(spectrum + k));
         const auto [along, across] = times_conj(load(of_spectrum + k), unit);
         const V slope = load(magnitudes + k, n) * inverse_length;
         const V turn = across * select(abs(slope) < steepest, slope, V(0));

@@ -1,6 +1,6 @@
 #include "training/spectrogram_gradient.hpp"
 
-#include "training/polar.hpp"
+#include "training/unit.hpp"
 #include "transform/adjoint_sweep.hpp"
 #include "transform/frame_reader.hpp"
 
@@ -49,7 +49,7 @@ class SpectrogramGradientRule {
     if (power == 2)
       return for_each_bin([](Complex<V> z, V weight) PF_LAMBDA { return z * weight; });
     for_each_bin([=](Complex<V> z, V weight) PF_LAMBDA {
-      const auto [unit, inverse_length] = polar_form(z);
+      const auto [unit, inverse_length] = unit_and_inverse(z);
       if (power != 1) weight *= exp((1 - power) * log(inverse_length));
       return unit * select(inverse_length == V(0), V(0), weight);
     });

@@ -44,12 +44,8 @@ def pad(signal: Tensor, frames: Frames) -> Tensor:
 
 def frame_window(frames: Frames) -> Tensor:
     """The window, centred in a frame."""
-    spare = frames.n_fft - frames.window.shape[-1]
-    return (
-        functional.pad(frames.window, (frames.lead, spare - frames.lead))
-        if spare
-        else frames.window
-    )
+    window, spare = frames.window, frames.n_fft - frames.window.shape[-1]
+    return functional.pad(window, (frames.lead, spare - frames.lead)) if spare else window
 
 
 def windowed(signal: Tensor, frames: Frames) -> Tensor:
@@ -59,9 +55,8 @@ def windowed(signal: Tensor, frames: Frames) -> Tensor:
 
 def one_frame(signal: Tensor, t: int, frames: Frames) -> Tensor:
     """`(..., n_fft)`, under the window."""
-    return pad(signal, frames).narrow(-1, t * frames.hop_length, frames.n_fft) * frame_window(
-        frames
-    )
+    samples = pad(signal, frames).narrow(-1, t * frames.hop_length, frames.n_fft)
+    return samples * frame_window(frames)
 
 
 def overlap_add(pieces: Tensor, hop_length: int) -> Tensor:
@@ -73,9 +68,8 @@ def overlap_add(pieces: Tensor, hop_length: int) -> Tensor:
         columns = pieces.reshape(-1, count, size).mT
         signal = functional.fold(columns, (1, length), (1, size), stride=(1, hop_length))
         return signal.reshape(*leading, length)
-    signal = torch.ops.aten.unfold_backward(
-        pieces, [*leading, length], len(leading), size, hop_length
-    )
+    shape = [*leading, length]
+    signal = torch.ops.aten.unfold_backward(pieces, shape, len(leading), size, hop_length)
     return signal
 
 

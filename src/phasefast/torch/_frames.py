@@ -9,6 +9,7 @@ from torch import Tensor
 
 from phasefast._runtime.cache import PlanCache
 from phasefast._transform.framing import Center, Framing, FramingOptions
+from phasefast._transform.windows import Window
 from phasefast.torch._tensors import (
     as_inexact,
     constant,
@@ -112,19 +113,17 @@ class Frames(NamedTuple):
 
     def layout(self) -> Framing:
         """A framing with these frames and no window, for its messages."""
-        size = self.window.shape[-1]
-        return Framing.of(self.n_fft, self.hop_length, size, np.ones, self.center, self.pad_mode)
+        return self._framing_with(np.ones)
 
     def framing(self) -> Framing:
         """For the kernels. The window must be readable."""
         weights = values_of(self.window)
         key = weights.tobytes(), len(weights), self[1:]
-        return _framings.get(key) or _framings.add(
-            key,
-            Framing.of(
-                self.n_fft, self.hop_length, len(weights), weights, self.center, self.pad_mode
-            ),
-        )
+        return _framings.get(key) or _framings.add(key, self._framing_with(weights))
+
+    def _framing_with(self, window: Window) -> Framing:
+        size = self.window.shape[-1]
+        return Framing.of(self.n_fft, self.hop_length, size, window, self.center, self.pad_mode)
 
 
 #: In front of the package's own cache, because checking a window costs more than a short STFT.

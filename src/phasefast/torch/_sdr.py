@@ -38,9 +38,7 @@ def si_sdr(reference: Tensor, estimate: Tensor) -> Tensor:
 def rotation_invariant_sdr(reference: Tensor, estimate: Tensor) -> Tensor:
     """`phasefast.metrics.rotation_invariant_sdr` for tensors, in dB. Negate it for a loss.
 
-    So that no example can spoil a batch, the score and its gradient are always finite. It stays
-    within what the precision resolves, ±138 dB in float32 and ±313 dB in float64. A silent
-    reference or estimate gets the lowest score, and no gradient.
+    It has the limits of `si_sdr`, so the score and its gradient are always finite.
 
     Parameters
     ----------

@@ -6,13 +6,13 @@
 namespace phasefast {
 
 template <class V>
-struct Polar {
+struct UnitAndInverse {
   Complex<V> unit;   ///< z / |z|, and 1 for zero
   V inverse_length;  ///< 1 / |z|, and 0 for zero
 };
 
 template <class V>
-PF_INLINE Polar<V> polar_form(Complex<V> z) noexcept {
+PF_INLINE UnitAndInverse<V> unit_and_inverse(Complex<V> z) noexcept {
   const V power = norm(z);
   if (squares_in_range(power)) [[likely]] {
     const V inverse = inverse_sqrt(power);
