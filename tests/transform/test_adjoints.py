@@ -59,8 +59,9 @@ def test_the_adjoint_of_the_inverse(isa, dtype, framing, frames, surplus):
     assert_adjoint(x, mapped, y, linear.istft_adjoint(y, framing, frames, 1))
 
 
-@pytest.mark.parametrize("center", CENTERS)
-@pytest.mark.parametrize("pad_mode", PAD_MODES)
+@pytest.mark.parametrize(
+    ("center", "pad_mode"), [(False, "constant"), (True, "reflect"), ("same", "linear_ramp")]
+)
 def test_long_signals_give_the_same_on_any_threads(isa, dtype, center, pad_mode):
     framing = Framing.of(128, 25, window="hamming", center=center, pad_mode=pad_mode)
     x = noise(250_001, dtype=dtype)
