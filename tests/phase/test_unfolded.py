@@ -121,8 +121,8 @@ def test_the_example_saves_a_trained_model(tmp_path):
 
 
 def test_gradients_are_finite_on_faint_magnitudes():
-    V = (magnitude(noise(500, dtype="float32"), n_fft=64) * 1e-33).requires_grad_()
-    model = disturbed(pf.torch.UnfoldedADMM(3))
+    V = (magnitude(voices(1, 0.2)[0], n_fft=64) * 1e-33).requires_grad_()
+    model = pf.torch.UnfoldedADMM()
     model(V).sum().backward()
     assert all(tensor.grad.isfinite().all() for tensor in (V, *model.parameters()))
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.fx.experimental.symbolic_shapes import statically_known_true
 from torch.nn import functional
 
 from phasefast.torch._frames import Frames
@@ -63,14 +64,13 @@ def overlap_add(pieces: Tensor, hop_length: int) -> Tensor:
     """Sums `(..., count, size)`, each a hop after the last."""
     *leading, count, size = pieces.shape
     length = size + (count - 1) * hop_length
-    signal: Tensor
     if torch.onnx.is_in_onnx_export():  # where the quicker operator below makes an invalid graph
         columns = pieces.reshape(-1, count, size).mT
         signal = functional.fold(columns, (1, length), (1, size), stride=(1, hop_length))
         return signal.reshape(*leading, length)
     shape = [*leading, length]
-    signal = torch.ops.aten.unfold_backward(pieces, shape, len(leading), size, hop_length)
-    return signal
+    summed: Tensor = torch.ops.aten.unfold_backward(pieces, shape, len(leading), size, hop_length)
+    return summed
 
 
 def coverage(count: int, frames: Frames) -> Tensor:
@@ -84,7 +84,7 @@ def coverage(count: int, frames: Frames) -> Tensor:
 def cropped(signal: Tensor, length: int, frames: Frames) -> Tensor:
     """From the first frame's start to the caller's samples, with zeros where the frames end."""
     missing: Any = torch.sym_max(frames.pad + length - signal.shape[-1], 0)
-    if isinstance(missing, torch.SymInt) or missing:
+    if not statically_known_true(missing == 0):
         signal = functional.pad(signal, (0, missing))
     return signal.narrow(-1, frames.pad, length)
 

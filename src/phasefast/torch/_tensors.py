@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.fx.experimental.symbolic_shapes import guard_scalar
 from torch.utils.weak import WeakIdKeyDictionary
 
 from phasefast._runtime.arrays import Array, check_values, check_waveform_shape
@@ -171,4 +172,4 @@ def fixed(value: Any) -> Any:
     """A setting as a constant, where `torch.compile` has made a symbol of a number that varied."""
     if not torch.compiler.is_compiling() or not isinstance(value, (int, float)):
         return value
-    return torch.fx.experimental.symbolic_shapes.guard_scalar(value)
+    return guard_scalar(value)
