@@ -45,7 +45,7 @@ class Operator:
         self.adjoint: Operator | None = None
         #: Otherwise an operator for its gradients. With neither, they come from the formula.
         self.gradient: Operator | None = None
-        name = _library.define(schema, tags=torch.Tag.pt2_compliant_tag)  # type: ignore[no-untyped-call]
+        name = _library.define(schema, tags=[torch.Tag.pt2_compliant_tag])  # type: ignore[no-untyped-call]
         self.registered = getattr(torch.ops.phasefast, name).default
         for key, function in [
             ("CPU", self._run_kernel),
