@@ -98,9 +98,10 @@ def transforms(draw):
     f = Framed(draw)
     match draw.randrange(5):
         case 0 | 1:
-            f.run("stft", f.plan, f.signals(), f.spectra())
+            f.run(draw.choice(["stft", "istft_adjoint"]), f.plan, f.signals(), f.spectra())
         case 2 | 3:
-            f.run("istft", f.plan, draw.relaid(f.spectra()), f.signals())
+            name = draw.choice(["istft", "linear_istft", "stft_adjoint"])
+            f.run(name, f.plan, draw.relaid(f.spectra()), f.signals())
         case 4:
             make = draw.choice([f.spectra, f.magnitudes])
             f.run("copy_frames", draw.relaid(make()), make())
@@ -123,7 +124,25 @@ def spectrograms(draw):
     f = Framed(draw)
     features, bands = features_for(draw, f)
     out = draw.frames((f.rows, bands, f.count), draw.real)
-    f.run("spectrogram", f.plan, features, f.signals(), out)
+    if draw.chance():
+        f.run("spectrogram", f.plan, features, f.signals(), out)
+    else:
+        f.run("spectrogram_gradient", f.plan, features, f.signals(), draw.relaid(out), f.signals())
+
+
+def training(draw):
+    f = Framed(draw)
+    x, y, sums = f.signals(), f.signals(), draw.rows((f.rows, 4), draw.real)
+    draw.call(f.kernels.well_covered, f.plan)
+    match draw.randrange(4):
+        case 0:
+            f.run("project", f.plan, x, f.magnitudes(), y)
+        case 1:
+            f.run("project_gradients", f.plan, x, f.magnitudes(), y, f.signals(), f.magnitudes())
+        case 2:
+            f.run("distances", f.plan, x, y, 1e-8, sums)
+        case 3:
+            f.run("distances_gradient", f.plan, x, y, 1e-8, sums, f.signals())
 
 
 def rotation(draw):
@@ -413,6 +432,7 @@ def stretching(draw):
 CASES = [
     transforms,
     spectrograms,
+    training,
     rotation,
     phase,
     repair,

@@ -26,4 +26,7 @@ void bind_vocoder(pybind11::module_& module);
 template <class T>
 void bind_nmf(pybind11::module_& module);
 
+template <class T>
+void bind_training(pybind11::module_& module);
+
 }  // namespace phasefast
