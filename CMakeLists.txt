@@ -85,11 +85,13 @@ list(REMOVE_ITEM kernel_sources ${binding_sources} ${runtime_sources} ${api_sour
 # pocketfft stays in a group of its own, so that no other file sees it.
 set_source_files_properties(src/cpp/fft/pocket.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-function(add_kernels target isa)
+# Adds the object library kernels_ISA.
+function(add_kernels isa)
   if(NOT isa IN_LIST all_instruction_sets)
     message(FATAL_ERROR "There is no instruction set ${isa}; use one of ${all_instruction_sets}")
   endif()
-  target_sources(${target} PRIVATE ${kernel_sources})
+  set(target kernels_${isa})
+  add_library(${target} OBJECT ${kernel_sources})
   target_compile_options(${target} PRIVATE ${flags_${isa}})
   target_compile_definitions(${target} PRIVATE "POCKETFFT_HEADER=<${pocketfft_name}>")
   target_include_directories(${target} SYSTEM PRIVATE "${XSIMD_INCLUDE_DIR}" "${pocketfft_dir}")

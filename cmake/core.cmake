@@ -2,9 +2,10 @@
 include(GNUInstallDirs)
 set(PHASEFAST_ISA baseline CACHE STRING "The instruction set: baseline, avx2 or avx512")
 
-add_library(phasefast_core STATIC ${api_sources} ${runtime_sources})
+add_kernels(${PHASEFAST_ISA})
+add_library(phasefast_core STATIC ${api_sources} ${runtime_sources}
+            $<TARGET_OBJECTS:kernels_${PHASEFAST_ISA}>)
 add_library(phasefast::core ALIAS phasefast_core)
-add_kernels(phasefast_core ${PHASEFAST_ISA})
 set_target_properties(phasefast_core PROPERTIES EXPORT_NAME core)
 target_compile_features(phasefast_core PUBLIC cxx_std_20)
 target_link_libraries(phasefast_core PRIVATE Threads::Threads)

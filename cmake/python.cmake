@@ -13,8 +13,8 @@ target_compile_definitions(bindings PRIVATE
 
 # They are separate so that the linker cannot hand one of them another's copy of an inline function.
 foreach(isa IN LISTS PHASEFAST_ISAS)
-  Python_add_library(_${isa} MODULE WITH_SOABI)
-  add_kernels(_${isa} ${isa})
+  add_kernels(${isa})
+  Python_add_library(_${isa} MODULE WITH_SOABI $<TARGET_OBJECTS:kernels_${isa}>)
   target_link_libraries(_${isa} PRIVATE bindings)
   install(TARGETS _${isa} LIBRARY DESTINATION phasefast/_core)
 endforeach()

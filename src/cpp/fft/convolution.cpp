@@ -18,20 +18,30 @@ Index next_smooth(Index n) noexcept {
   return best;
 }
 
+/// What a transform can count on of the usual caches, and how much slower it is beyond each.
+constexpr Index first_level_bytes = 24 << 10, second_level_bytes = 384 << 10;
+constexpr double second_level_cost = 1.2, memory_cost = 1.6;
+
+/// A larger grid does not stay in the cache, so its columns are moved several strips at a time.
+constexpr Index cached_grid_bytes = 256 << 10, strips_beyond_cache = 4;
+
 /// About the nanoseconds that a `LaneFft` takes, for choosing among sizes.
 template <class T>
 double transform_cost(Index size) noexcept {
   constexpr std::pair<Index, double> passes[] = {{4, 1.0},  {2, 0.5}, {3, 0.95},
                                                  {5, 1.45}, {7, 2.1}, {11, 3.0}};
-  constexpr double call = 12, pocketfft_copies = 1.2;
+  // Like the passes, these are for each value, but for the call. Any other factor is a plain DFT.
+  constexpr double call = 12, pocketfft_copies = 1.2, plain_pass = 2, plain_term = 0.3;
   double cost = size % 7 == 0 || size % 11 == 0 ? pocketfft_copies : 0;
   Index rest = size;
   for (const auto& [radix, pass] : passes) {
     for (; rest % radix == 0; rest /= radix) cost += pass;
   }
-  if (rest > 1) cost += 2 + 0.3 * rest;
+  if (rest > 1) cost += plain_pass + plain_term * rest;
   const Index bytes = 2 * size * Index{sizeof(Complex<Vec<T>>)};
-  const double cache = bytes <= 24 << 10 ? 1.0 : bytes <= 384 << 10 ? 1.2 : 1.6;
+  const double cache = bytes <= first_level_bytes    ? 1
+                       : bytes <= second_level_bytes ? second_level_cost
+                                                     : memory_cost;
   return call + cache * cost * size;
 }
 
@@ -88,7 +98,9 @@ Convolution<T>::Convolution(Job& job, Grid<T> grid, const T* kernel)
       strips_(ceil_div(grid.columns, L)),
       band_stride_(strips_ * L + 1),  // odd, so that the bands do not all share a few cache sets
       strip_stride_(bands_ * L + 1),
-      panel_strips_(grid.size() * Index{sizeof(std::complex<T>)} > 256 << 10 ? 4 : 1),
+      panel_strips_(grid.size() * Index{sizeof(std::complex<T>)} > cached_grid_bytes
+                        ? strips_beyond_cache
+                        : 1),
       column_fft_(grid.rows),
       row_fft_(grid.columns),
       twiddles_(Buffer<std::complex<T>>::uninitialized(strips_ * bands_ * L)),

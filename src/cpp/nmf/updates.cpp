@@ -28,6 +28,10 @@ class Updates {
   static constexpr Index short_side = 12, long_side = 2048 / sizeof(T);
   static constexpr Index strip_height = 48, strip_width = padded<T>(tile_width<T> * lanes<V>);
 
+  // A bin costs a product for each component and about 8 more; 32 of those cost a transformed
+  // sample.
+  static constexpr Index products_beside_components = 8, products_per_sample = 32;
+
  public:
   Updates(Job& job, const Factorization<T>& problem)
       : job_(job),
@@ -35,7 +39,8 @@ class Updates {
         frames_(problem.target.rows),
         bins_(problem.target.length),
         count_(problem.templates.rows),
-        threads_(job.threads_for(double(frames_) * bins_ * (count_ + 8) / 32)),
+        threads_(job.threads_for(double(frames_) * bins_ * (count_ + products_beside_components) /
+                                 products_per_sample)),
         target_(frames_, bins_),
         activations_(frames_, count_),
         templates_(round_up(count_, tile_width<T>), bins_),

@@ -236,10 +236,11 @@ void refine_gaps(Job& job, const Framing<double>& long_frames, const Framing<dou
   const Index size = std::max(long_frames.n_fft, short_frames.n_fft);
   const Index span = std::max<Index>(long_frames.hop_length, 4);
   const std::vector<Range> parts = parts_of(missing, size);
+  constexpr double transforms_per_sample = 30;  // that take as long as restoring it does
   double work = 0;
   Index most = 0;
   for (const Range part : parts) {
-    work += 30 * double(missing[part.end - 1] - missing[part.begin] + size);
+    work += transforms_per_sample * double(missing[part.end - 1] - missing[part.begin] + size);
     most = std::max(most, part.size());
   }
   const int threads = int(std::clamp<Index>(std::ssize(parts), 1, job.threads_for(work)));

@@ -17,6 +17,7 @@ inline constexpr double outlier_prices[] = {4.5 * 4.5, 2.5 * 2.5, 1};
 class OutlierSearch {
   using V = dense::V;
   static constexpr Index width = dense::width;
+  // `reference/_suspects.py` gives the reason for this, and for the most that a tile may lose.
   static constexpr double offset_variance = 4;
 
  public:

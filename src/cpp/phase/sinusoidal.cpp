@@ -11,6 +11,7 @@
 namespace phasefast {
 namespace {
 
+/// Enough to spread the cost of a task, and of the frame before it that it must read again.
 constexpr Index frames_per_task = 128;
 
 /// The phase, in turns, of a pulse at the window's centre. Frames are measured from their first

@@ -12,7 +12,8 @@ constexpr Index passes = 4, lead = 8, join = 4;
 constexpr double noise_floor = 1e-6, silent_error = 1e-13, settled = 0.8, clipped_to_variance = 1.9;
 constexpr double step_share = 0.6, step_ratio = 2;
 
-constexpr Index blocks_per_task = 8;
+/// A task is long enough to spread its cost, and examining takes as long as 20 transforms do.
+constexpr Index blocks_per_task = 8, transforms_per_sample = 20;
 
 using dense::V;
 using dense::width;
@@ -308,7 +309,8 @@ std::vector<Suspect> find_suspects(Job& job, Signals<const T> signals, double sa
   if (signals.length < 4 * sizes.order) return {};
   const RowParts parts{signals.rows, signals.length, suspects::blocks_per_task * sizes.block};
   std::vector<std::vector<Suspect>> found(parts.count());
-  const int threads = job.threads_for(20 * double(signals.rows) * double(signals.length));
+  const int threads = job.threads_for(suspects::transforms_per_sample * double(signals.rows) *
+                                      double(signals.length));
   job.run(threads, parts.count(), [&](Tasks& tasks) {
     suspects::Examiner examiner(job, sizes, signals.length);
     while (const auto task = tasks.next()) {

@@ -56,8 +56,9 @@ class Buffer {
     forbid(first + buffer.bytes(), address + bytes + cache_line);
 #if defined(MADV_HUGEPAGE)
     // As numpy does. Faulting in small pages costs as much as the arithmetic done on them.
-    if (bytes >= 4 << 20) {
-      madvise(reinterpret_cast<void*>(round_up(address, 4096)), bytes - 4096, MADV_HUGEPAGE);
+    constexpr Index two_huge_pages = 4 << 20, page = 4096;
+    if (bytes >= two_huge_pages) {
+      madvise(reinterpret_cast<void*>(round_up(address, page)), bytes - page, MADV_HUGEPAGE);
     }
 #endif
     return buffer;

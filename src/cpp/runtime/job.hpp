@@ -13,6 +13,9 @@ namespace phasefast {
 
 class Tasks;
 
+/// For `Job::threads_for`: one pass over a value costs about this share of transforming it.
+inline constexpr double pass_cost = 0.25;
+
 /// Other threads work for it only within `run`.
 class Job {
  public:

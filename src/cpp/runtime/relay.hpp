@@ -21,7 +21,9 @@ class Relay {
 
   /// Further threads on a row would only wait.
   int threads_for(double samples) const noexcept {
-    return static_cast<int>(std::min<Index>(job_.threads_for(samples), 3 * parts_.rows));
+    constexpr Index threads_per_row = 3;
+    return static_cast<int>(
+        std::min<Index>(job_.threads_for(samples), threads_per_row * parts_.rows));
   }
 
   /// Rows alternate, so that no thread waits where there is a row for each.

@@ -1,4 +1,4 @@
-// The usual way to cut work into tasks. It does not depend on the number of threads.
+// The usual way to cut work into tasks.
 #pragma once
 
 #include <algorithm>
@@ -14,6 +14,15 @@ struct RowParts {
   };
 
   Index rows, length, size;
+
+  /// Smaller parts if need be, so that each of the `threads` has a few and their loads even out.
+  /// This is only for work whose result does not depend on the parts.
+  RowParts shared_by(int threads, Index multiple = 1) const noexcept {
+    constexpr Index parts_per_thread = 4;
+    if (threads == 1) return *this;
+    const Index share = ceil_div(length, ceil_div(parts_per_thread * threads, rows));
+    return {rows, length, std::min(size, round_up(share, multiple))};
+  }
 
   Index per_row() const noexcept { return ceil_div(length, size); }
   Index count() const noexcept { return rows * per_row(); }

@@ -137,9 +137,10 @@ double Appraisal<T>::product(const MixtureFrame<T>& frame, Index i, Index j) noe
 template <class T>
 void Appraisal<T>::fit_gains(Index given) noexcept {
   const auto row = [this](Index i) { return &factor_[triangle(i)]; };
+  constexpr double least_pull = 1e-20;  // so that a silent source has a pivot
   for (Index i = 0; i <= given; ++i) {
     for (Index j = 0; j <= std::min(i, given - 1); ++j) {
-      const double pull = i == j || i == given ? ridge * gram(j, j) + 1e-20 : 0;
+      const double pull = i == j || i == given ? ridge * gram(j, j) + least_pull : 0;
       const double left = gram(i, j) + pull - std::inner_product(row(i), row(i) + j, row(j), 0.0);
       row(i)[j] = i == j ? std::sqrt(std::max(left, pull / 2)) : left / row(j)[j];
     }

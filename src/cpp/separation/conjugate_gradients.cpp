@@ -32,8 +32,9 @@ template <class T>
 template <class Body>
 std::vector<double> ConjugateGradients<T>::sum_over_parts(Job& job, const Body& body) {
   const Index rows = std::ssize(rows_);
-  constexpr Index piece = 1 << 12;  // still in the cache when `body` reads it again
-  const RowParts parts{rows, stride_, 32 * piece};
+  constexpr Index piece = 1 << 12;       // still in the cache when `body` reads it again
+  constexpr Index pieces_per_task = 32;  // enough to spread the cost of a task
+  const RowParts parts{rows, stride_, pieces_per_task * piece};
   std::vector<double> terms(parts.count()), sums(rows);
   job.run(job.threads_for(double(rows) * length_ * stored_), parts.count(), [&](Tasks& tasks) {
     while (const auto task = tasks.next()) {

@@ -102,10 +102,11 @@ void iterate_sources(Job& job, const Separation<T>& problem,
 /// The verdict on each row, from a sample of its frames.
 template <class T>
 std::vector<Verdict<T>> appraise(Job& job, const Separation<T>& problem) {
-  // One run of frames in four, but from 2 to 128 runs if there are as many.
-  constexpr Index run = 4;
+  // One run of frames in four is enough for a verdict, and more than 128 runs add nothing to it.
+  constexpr Index run = 4, usual_step = 4, fewest_runs = 2, most_runs = 128;
   const Index runs = ceil_div(problem.frames, run);
-  const Index step = std::max({std::min<Index>(runs / 2, 4), ceil_div(runs, Index{128}), Index{1}});
+  const Index step = std::max(
+      {std::min<Index>(runs / fewest_runs, usual_step), ceil_div(runs, most_runs), Index{1}});
 
   std::vector<Verdict<T>> verdicts(problem.rows, Verdict<T>(problem.sources()));
   const double frames = double(problem.rows) * double(problem.frames) / double(step);

@@ -50,8 +50,10 @@ void mask_stft(Job& job, const Separation<T>& problem) {
   const auto is_dense = [&](const auto& spectrograms) { return spectrograms.frame_stride == bins; };
   const bool dense = is_dense(*problem.stft) && std::ranges::all_of(problem.magnitudes, is_dense) &&
                      std::ranges::all_of(problem.output_stfts, is_dense);
-  const RowParts parts{problem.rows, problem.frames, ceil_div(Index{1} << 19, bins)};
+  constexpr Index bins_per_task = 1 << 19;  // huge pages of output, which threads then seldom share
   const int threads = job.threads_for(double(problem.rows) * problem.frames * bins * count);
+  const auto parts =
+      RowParts{problem.rows, problem.frames, ceil_div(bins_per_task, bins)}.shared_by(threads);
   job.run(threads, parts.count(), [&](Tasks& tasks) {
     Masks<T> masks(problem);
     std::vector<std::complex<T>*> sources(count);

@@ -14,8 +14,9 @@ inline constexpr Index max_batch = 16;
 /// call, few enough for their spectra to stay in the first-level cache.
 template <class T>
 Index batch_size(const Framing<T>& framing) noexcept {
+  constexpr Index batch_bytes = 8 << 10;  // a quarter of that cache
   const Index fitting =
-      std::min<Index>(std::bit_floor(8192 / (framing.n_fft * sizeof(T))), max_batch);
+      std::min<Index>(std::bit_floor(batch_bytes / (framing.n_fft * sizeof(T))), max_batch);
   return round_up(std::max<Index>(fitting, 1), framing.fft().batch());
 }
 

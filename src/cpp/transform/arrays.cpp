@@ -19,10 +19,10 @@ bool all_within(std::span<const T> values, T low, T high) noexcept {
 
 template <class T>
 bool all_within(Job& job, std::span<const T> values, T low, T high) {
-  constexpr Index part = 1 << 18;
+  constexpr Index part = 1 << 18;  // enough to spread the cost of a task
   const Index size = std::ssize(values);
   std::atomic<bool> within = true;
-  job.run(job.threads_for(size / 4.0), ceil_div(size, part), [&](Tasks& tasks) {
+  job.run(job.threads_for(size * pass_cost), ceil_div(size, part), [&](Tasks& tasks) {
     while (const auto task = tasks.next()) {
       const auto some = values.subspan(*task * part, std::min(part, size - *task * part));
       if (!all_within(some, low, high)) within = false;

@@ -3,6 +3,7 @@
 
 #include "fft/simd.hpp"
 #include "runtime/views.hpp"
+#include "transform/analysis.hpp"
 
 namespace phasefast {
 
@@ -12,7 +13,8 @@ void gather_frames(Spectrograms<const Element> from, Index row, Index first, Ind
                    Element* to, Index to_stride) noexcept {
   // A complex64 moves as one 64-bit lane. A complex128 moves alone, in squares of a cache line.
   using Lane = std::conditional_t<sizeof(Element) == sizeof(float), float, double>;
-  constexpr Index line = cache_line / sizeof(Element), ahead = 16;
+  constexpr Index line = cache_line / sizeof(Element);
+  constexpr Index ahead = 16;  // bins, to hide the memory's latency
   constexpr Index L = sizeof(Element) == sizeof(Lane) ? lanes<Vec<Lane>> : line;
   const Element* source = from.frame(row, first);
   const Index bin_stride = from.bin_stride;
@@ -57,7 +59,9 @@ void gather_frames(Spectrograms<const Element> from, Index row, Index first, Ind
 template <class Element>
 Index frames_per_tile(Index bins) noexcept {
   constexpr Index line = cache_line / sizeof(Element);
-  return std::max<Index>(std::clamp<Index>((128 << 10) / (bins * cache_line), 2, 8) * line, 16);
+  constexpr Index tile_bytes = 128 << 10, fewest_lines = 2, most_lines = 8;
+  const Index lines = std::clamp(tile_bytes / (bins * cache_line), fewest_lines, most_lines);
+  return std::max(lines * line, max_batch);
 }
 
 /// Reads frames in rising order, in place if they are contiguous and otherwise a tile at a time.

@@ -78,7 +78,7 @@ struct TurningSample {
 template <class T>
 struct TurningBlock {
   using V = Vec<T>;
-  static constexpr Index most_samples = 256;
+  static constexpr Index most_samples = 256;  // in which a loud sample is found quickly
 
   const T *x, *hilbert;
   Index size;
@@ -193,12 +193,12 @@ std::optional<double> min_peak_angle(Job& job, const HilbertTransform<T>& plan,
   Buffer<Unturned<T>> unturned(rows);
   if (!plan.split(job, signals, hilbert, unturned.data())) return std::nullopt;
 
-  constexpr Index blocks_per_task = 1024;
+  constexpr Index blocks_per_task = 1024;  // enough to spread the cost of a task
   const Index per_row = ceil_div(length, Block::most_samples), count = rows * per_row;
   auto storage = Buffer<Block>::uninitialized(count);
   const std::span<Block> blocks(storage.data(), count);
   std::atomic<bool> finite = true;
-  job.run(job.threads_for(rows * length / 4.0), ceil_div(count, blocks_per_task),
+  job.run(job.threads_for(rows * length * pass_cost), ceil_div(count, blocks_per_task),
           [&](Tasks& tasks) {
             while (const auto task = tasks.next()) {
               const Index end = std::min(count, (*task + 1) * blocks_per_task);

@@ -21,9 +21,10 @@ void rotation_gradient(Job& job, const HilbertTransform<T>& plan, Signals<const 
   plan.split(job, gradient, of_signals, unturned.data());
 
   // Each part has a sum of its own, so that the total does not depend on the threads.
-  const RowParts parts{rows, length, 1 << 13};
+  constexpr Index part_size = 1 << 13;  // it stays in the cache between its passes
+  const RowParts parts{rows, length, part_size};
   Buffer<double> sums(parts.count());
-  job.run(job.threads_for(rows * length / 4.0), parts.count(), [&](Tasks& tasks) {
+  job.run(job.threads_for(rows * length * pass_cost), parts.count(), [&](Tasks& tasks) {
     while (const auto task = tasks.next()) {
       const auto [row, first, end] = parts[*task];
       const T *x = &signals[row][first], *g = &gradient[row][first];

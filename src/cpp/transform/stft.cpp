@@ -33,9 +33,9 @@ template <class T>
 bool stft(Job& job, const Framing<T>& framing, Signals<const T> signals,
           Spectrograms<std::complex<T>> spectrograms) {
   const Index frames = spectrograms.frames, batch = batch_size(framing);
-  const RowParts parts{signals.rows, frames,
-                       round_up(ceil_div(samples_per_task, framing.n_fft), batch)};
   const int threads = job.threads_for(double(signals.rows) * frames * framing.n_fft);
+  const Index most = round_up(ceil_div(samples_per_task, framing.n_fft), batch);
+  const auto parts = RowParts{signals.rows, frames, most}.shared_by(threads, batch);
   std::atomic<bool> finite = true;
   job.run(threads, parts.count(), [&](Tasks& tasks) {
     Analysis<T> analysis(framing, std::min(batch, frames));

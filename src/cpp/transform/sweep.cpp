@@ -121,7 +121,7 @@ class Worker {
   }
 
  private:
-  static constexpr Index samples_per_checkpoint = 1 << 17;
+  static constexpr Index samples_per_checkpoint = 1 << 17;  // about a millisecond at most
 
   void transform(Index row, Index t, Index count) {
     source_.make(row, t, count, scratch_);
@@ -187,15 +187,18 @@ template <class T, class MakeSource>
 void run_workers(Job& job, const Sweep<T>& sweep, const MakeSource& make_source) {
   const Index rows = sweep.rows, frames = sweep.frames;
   // A rule that keeps state does much more for each frame than the transforms around it.
-  const Index transforms =
-      sweep.in_order ? 10 * sweep.spectra : std::ssize(sweep.inputs) + std::ssize(sweep.outputs);
+  constexpr Index in_order_cost = 10;
+  const Index transforms = sweep.in_order ? in_order_cost * sweep.spectra
+                                          : std::ssize(sweep.inputs) + std::ssize(sweep.outputs);
   const int threads =
       job.threads_for(double(rows) * frames * sweep.framing.n_fft * std::max<Index>(transforms, 1));
-  // A few parts for each thread even out their loads. Each part repeats `overlap - 1` frames.
+  // A few parts for each thread even out their loads. Each part repeats `overlap - 1` frames,
+  // which must stay a small share of it.
+  constexpr Index parts_per_thread = 4, overlaps_per_part = 16;
   const Index parts = sweep.in_order || threads == 1
                           ? 1
-                          : std::clamp<Index>(frames / (16 * sweep.framing.overlap), 1,
-                                              ceil_div(4 * Index{threads}, rows));
+                          : std::clamp<Index>(frames / (overlaps_per_part * sweep.framing.overlap),
+                                              1, ceil_div(parts_per_thread * threads, rows));
   job.run(threads, rows * parts, [&](Tasks& tasks) {
     Worker worker(job, sweep, make_source());
     while (const auto task = tasks.next()) {
