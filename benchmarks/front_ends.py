@@ -59,19 +59,23 @@ def main(files: list[Path]) -> None:
         "A mel value from librosa's, over its frame's peak": mel_error,
     }
     rows = [[name, f"{max(map(error, clips)):.1e}"] for name, error in errors.items()]
-    print_table(["Difference", "Largest"], rows)
+    print_table("Values", ["Difference", "Largest"], rows)
 
-    y = np.resize(np.concatenate(clips), 480_000)
+    for seconds in (30, 5):
+        time_whisper(np.resize(np.concatenate(clips), 16000 * seconds), whisper, theirs)
+
+
+def time_whisper(y: np.ndarray, whisper: Callable, theirs: Callable) -> None:
     calls = {
         "phasefast": lambda: whisper(y),
         "asrfront": lambda: asrfront.whisper.log_mel(y),
         "transformers": lambda: theirs(y),
     }
-    seconds = best_seconds(calls, rounds=20)
+    seconds = best_seconds(calls, rounds=8)
     rows = [
         [name, f"{1e3 * s:.2f}", f"{s / seconds['phasefast']:.1f}"] for name, s in seconds.items()
     ]
-    print_table(["Whisper's features of 30 s", "ms", "Times ours"], rows)
+    print_table(f"Whisper's features of {len(y) // 16000} s", ["Library", "ms", "Times ours"], rows)
 
 
 if __name__ == "__main__":

@@ -230,7 +230,7 @@ class Filterbank:
         return plan
 
 
-_filterbanks: PlanCache[Filterbank] = PlanCache(max_bytes=128 << 20, max_count=64)
+_filterbanks: PlanCache[Filterbank] = PlanCache(max_bytes=96 << 20, max_count=64)
 
 
 def take_mel_options(options: Any) -> MelOptions:

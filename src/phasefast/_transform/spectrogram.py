@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from phasefast._core import kernels
 from phasefast._runtime.arrays import FLOAT32, FLOAT64, Array, DType, bad_values
+from phasefast._runtime.cache import PlanCache
 from phasefast._runtime.layout import signal_rows, spectrogram_rows
 from phasefast._runtime.output import Output
 from phasefast._runtime.scalars import as_positive
@@ -128,11 +129,25 @@ class Features(NamedTuple):
                 )
 
     def plan(self, dtype: DType) -> FeaturesPlan:
+        key = self, kernels[dtype]
+        return (_plans.get(key) or _plans.add(key, self._planned(dtype))).plan
+
+    def _planned(self, dtype: DType) -> _Planned:
         self.check_range(dtype)
         bank = None if self.filterbank is None else self.filterbank.plan(dtype)
-        return kernels[dtype].Features(
+        plan = kernels[dtype].Features(
             power=self.power, filterbank=bank, log_floor=self.log_floor or 0.0
         )
+        return _Planned(plan, 0 if self.filterbank is None else self.filterbank.nbytes)
+
+
+class _Planned(NamedTuple):
+    plan: FeaturesPlan
+    nbytes: int  #: of the filterbank that it keeps alive
+
+
+#: Making a plan is a large part of a short call.
+_plans: PlanCache[_Planned] = PlanCache(max_bytes=32 << 20, max_count=64)
 
 
 def features_of(
