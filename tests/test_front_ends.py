@@ -22,11 +22,14 @@ def recipes():
     return namespace
 
 
-@pytest.mark.parametrize("n_mels", [80, 128])
-def test_whisper(recipes, n_mels):
+@pytest.mark.parametrize(
+    ("n_mels", "length"), [(80, 16000), (128, 16159), (80, 90), (80, 479_900), (80, 490_000)]
+)
+def test_whisper(recipes, n_mels, length):
+    y = np.tile(Y, 31)[:, -length:]
     extractor = pytest.importorskip("transformers").WhisperFeatureExtractor(n_mels)
-    expected = extractor(list(Y), sampling_rate=16000, return_tensors="np").input_features
-    features = recipes["whisper_features"](Y, n_mels)
+    expected = extractor(list(y), sampling_rate=16000, return_tensors="np").input_features
+    features = recipes["whisper_features"](y, n_mels)
     assert features.dtype == expected.dtype
     np.testing.assert_allclose(features, expected, atol=1e-4)
 

@@ -187,6 +187,7 @@ def test_bad_settings_are_explained(library, options, error, message):
     ("options", "error", "message"),
     [
         ({"sr": 0}, ValueError, "sr must be positive"),
+        ({"sr": 1e-60}, ValueError, "filters for sr=1e-60.*would overflow float32"),
         ({"n_mels": 0}, ValueError, "n_mels must be at least 1"),
         ({"n_mels": 10**12}, MemoryError, "a filterbank of n_mels"),
         ({"fmin": -1}, ValueError, "fmin must be at least 0"),

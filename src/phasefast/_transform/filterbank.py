@@ -146,6 +146,16 @@ class Mel(NamedTuple):
         """`(n_mels, bins)`"""
         bins = self.n_fft // 2 + 1
         check_memory(f"a filterbank of n_mels={self.n_mels}", 32 * self.n_mels * bins)
+        try:
+            with np.errstate(over="raise", invalid="raise"):
+                return self._triangles(bins, dtype)
+        except FloatingPointError:
+            raise ValueError(
+                f"the filters for sr={self.sr:g}, fmin={self.fmin:g} and fmax={self.fmax:g} would "
+                f"overflow {dtype}; all three are in hertz"
+            ) from None
+
+    def _triangles(self, bins: int, dtype: DType) -> Array:
         corners, hertz = self.corners()[:, None], np.arange(bins) * (self.sr / self.n_fft)
         start, apex, end = corners[:-2], corners[1:-1], corners[2:]
         slopes = np.minimum((hertz - start) / (apex - start), (end - hertz) / (end - apex))
