@@ -56,6 +56,20 @@ class Stream:
                 self._use(REAL[array.dtype])
 
 
+class Analysis(Stream):
+    """Samples in, frames out."""
+
+    def process(self, block: ArrayLike) -> Array:
+        """The frames that a block of any length completes: `(..., bins, frames)`, perhaps none."""
+        if self._follows_input:
+            self._follow(block)
+        return self._engine.process(block, None, None)
+
+    def flush(self) -> Array:
+        """End the signal: return the frames that reach past its end, and reset."""
+        return self._engine.flush(None, None)
+
+
 class Synthesis(Stream):
     """Frames in, samples out."""
 

@@ -7,18 +7,18 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from phasefast._core import kernels
-from phasefast._runtime.arrays import Array, DType
+from phasefast._runtime.arrays import DType
 from phasefast._transform.filterbank import Filterbank
 from phasefast._transform.framing import Framing, FramingOptions
 from phasefast._transform.spectrogram import Features
-from phasefast.stream._base import Stream, stream_framing
+from phasefast.stream._base import Analysis, stream_framing
 from phasefast.stream._ports import Port, Ports, Samples, channel_axes
 
 if TYPE_CHECKING:
     from phasefast._core._baseline import Engine
 
 
-class Spectrogram(Stream):
+class Spectrogram(Analysis):
     """`phasefast.spectrogram` for a signal that arrives in blocks.
 
     For mel spectrograms, pass `filterbank=pf.mel_filterbank(...)`.
@@ -58,16 +58,6 @@ class Spectrogram(Stream):
             return kernels[dtype].spectrogram_stream(*plans, channels, ports._replace(input=block))
 
         super().__init__(Ports(Samples("block", axes), Port("frames", axes)), dtype, make)
-
-    def process(self, block: ArrayLike) -> Array:
-        """The frames that a block of any length completes: `(..., bands, frames)`, perhaps none."""
-        if self._follows_input:
-            self._follow(block)
-        return self._engine.process(block, None, None)
-
-    def flush(self) -> Array:
-        """End the signal: return the frames that reach past its end, and reset."""
-        return self._engine.flush(None, None)
 
 
 def _growth(framing: Framing, features: Features, dtype: DType) -> float:

@@ -8,11 +8,11 @@ from numpy.typing import ArrayLike, DTypeLike
 from phasefast._core import kernels
 from phasefast._runtime.arrays import Array
 from phasefast._transform.framing import FramingOptions
-from phasefast.stream._base import Stream, Synthesis, method_engine, stream_framing
+from phasefast.stream._base import Analysis, Synthesis, method_engine, stream_framing
 from phasefast.stream._ports import Frames, Port, Ports, Samples, channel_axes
 
 
-class STFT(Stream):
+class STFT(Analysis):
     """`phasefast.stft` for a signal that arrives in blocks.
 
     Parameters
@@ -40,16 +40,6 @@ class STFT(Stream):
         super().__init__(
             ports, dtype, lambda dtype, *rest: kernels[dtype].stft_stream(frames.plan(dtype), *rest)
         )
-
-    def process(self, block: ArrayLike) -> Array:
-        """The frames that a block of any length completes: `(..., bins, frames)`, perhaps none."""
-        if self._follows_input:
-            self._follow(block)
-        return self._engine.process(block, None, None)
-
-    def flush(self) -> Array:
-        """End the signal: return the frames that reach past its end, and reset."""
-        return self._engine.flush(None, None)
 
 
 class ISTFT(Synthesis):
