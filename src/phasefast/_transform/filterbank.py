@@ -130,7 +130,8 @@ class Mel(NamedTuple):
         ends, count = np.array([self.fmin, self.fmax]), self.n_mels + 2
         corners: Array
         if self.htk:
-            corners = 700 * np.expm1(np.linspace(*np.log1p(ends / 700), count))
+            low, high = np.log1p(ends / 700)
+            corners = 700 * np.expm1(np.linspace(low, high, count))
         else:
             linear = np.minimum(ends, _KNEE_HZ) * (_KNEE_MELS / _KNEE_HZ)
             low, high = linear + np.log(np.maximum(ends / _KNEE_HZ, 1)) / _LOG_STEP
