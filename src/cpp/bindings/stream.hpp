@@ -144,7 +144,8 @@ class BoundStream {
   Held<T> target(py::handle out, const Held<const T>& input, Index length) const {
     if (out.is_none()) return output_.make(length);
     const auto held = output_.match(out);
-    if (held && held->block.length == length && py::reinterpret_borrow<py::array>(out).writeable()) {
+    if (held && held->block.length == length &&
+        py::reinterpret_borrow<py::array>(out).writeable()) {
       const Block<const T> from = input.block, to = held->block;
       const bool same = to.data == from.data && to.stride == from.stride &&
                         to.channel_stride == from.channel_stride && length == from.length &&

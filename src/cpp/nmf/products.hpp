@@ -8,16 +8,18 @@ namespace phasefast {
 
 /// Rows that are `padded`, from some row and column on.
 template <class T>
-struct Block {
+struct Submatrix {
   T* data;
   Index stride;
 
   T* operator[](Index row) const noexcept { return data + row * stride; }
-  Block from(Index row, Index column = 0) const noexcept { return {(*this)[row] + column, stride}; }
+  Submatrix from(Index row, Index column = 0) const noexcept {
+    return {(*this)[row] + column, stride};
+  }
 };
 
 template <class T>
-Block<T> whole(Rows<T>& rows) noexcept {
+Submatrix<T> whole(Rows<T>& rows) noexcept {
   return {rows[0], rows.stride()};
 }
 
@@ -48,13 +50,13 @@ enum class Product {
 
 /// `c` has `rows` by `columns` values, and each is a sum of `terms` products.
 template <Product Kind, class T>
-[[gnu::noinline]] void multiply(Block<T> a, Block<T> b, Block<T> c, Index rows, Index terms,
-                                Index columns) noexcept {
+[[gnu::noinline]] void multiply(Submatrix<T> a, Submatrix<T> b, Submatrix<T> c, Index rows,
+                                Index terms, Index columns) noexcept {
   using V = Vec<T>;
   constexpr Index L = lanes<V>;
   const auto strip = [&]<Index Width>(Index column, Constant<Width>) PF_LAMBDA {
     for_each_tile(rows, [&]<Index Height>(Index row, Constant<Height>) PF_LAMBDA {
-      const Block<T> result = c.from(row, column);
+      const Submatrix<T> result = c.from(row, column);
       V sums[Height * Width];
       unroll<Height * Width>([&](auto n) PF_LAMBDA {
         sums[n] = Kind == Product::assign ? V(T{0}) : load(result[n / Width] + n % Width * L);
@@ -84,8 +86,8 @@ template <Product Kind, class T>
 
 /// c += a transpose(b). `b` must have rows up to the next multiple of `tile_width`.
 template <class T>
-[[gnu::noinline]] void add_dots(Block<T> a, Block<T> b, Block<T> c, Index rows, Index terms,
-                                Index columns) noexcept {
+[[gnu::noinline]] void add_dots(Submatrix<T> a, Submatrix<T> b, Submatrix<T> c, Index rows,
+                                Index terms, Index columns) noexcept {
   using V = Vec<T>;
   constexpr Index L = lanes<V>, Width = tile_width<T>;
   for (Index column = 0; column < columns; column += Width) {

@@ -74,14 +74,14 @@ class Updates {
         : storage(2 * rows, columns), descent(whole(storage)), ascent(descent.from(rows)) {}
 
     Rows<T> storage;
-    Block<T> descent, ascent;
+    Submatrix<T> descent, ascent;
   };
 
   /// Of the gradient in the model, from frame `t` and bin `f` on. Returns the negative part, which
   /// for the Euclidean distance is the target itself. Only Itakura-Saito needs the positive part:
   /// Kullback-Leibler's is all ones. `ahead` is the offset of the next such block.
-  Block<T> split_gradient(Index t, Index frames, Index f, Index bins, Index ahead,
-                          const Parts& parts) const noexcept {
+  Submatrix<T> split_gradient(Index t, Index frames, Index f, Index bins, Index ahead,
+                              const Parts& parts) const noexcept {
     if (problem_.beta == 2) return v_.from(t, f);
     const V offset(problem_.offset);
     const auto for_each_value = [&](const auto& step) PF_LAMBDA {
@@ -108,7 +108,7 @@ class Updates {
 
   void update_activations(Index n_iter) {
     const int beta = problem_.beta;
-    const Block<T> ascents = whole(ascents_);
+    const Submatrix<T> ascents = whole(ascents_);
     job_.run(1, 1, [&](Tasks&) {
       ascents_.clear();
       if (beta == 2) add_dots(w_, w_, ascents, count_, bins_, count_);
@@ -128,7 +128,7 @@ class Updates {
           const bool last = chunk + 1 == chunks;
           const Index bins = last ? bins_ - f : long_side;
           const Index ahead = last ? frames * v_.stride - f : bins;
-          const Block<T> descent = split_gradient(t, frames, f, bins, ahead, model);
+          const Submatrix<T> descent = split_gradient(t, frames, f, bins, ahead, model);
           add_dots(descent, w_.from(0, f), sums.descent, frames, bins, count_);
           if (beta == 0) add_dots(model.ascent, w_.from(0, f), sums.ascent, frames, bins, count_);
         }
@@ -152,7 +152,7 @@ class Updates {
   void update_templates() {
     const int beta = problem_.beta;
     const Index fixed = problem_.fixed, free = count_ - fixed;
-    const Block<T> ascents = whole(ascents_), h = h_.from(0, fixed);
+    const Submatrix<T> ascents = whole(ascents_), h = h_.from(0, fixed);
     job_.run(1, 1, [&](Tasks&) {
       ascents_.clear();
       if (beta == 2) multiply<Product::add_transposed>(h, h_, ascents, free, frames_, count_);
@@ -171,7 +171,7 @@ class Updates {
         sums.storage.clear();
         for (Index t = 0; t < frames_; t += strip_height) {
           const Index frames = std::min(strip_height, frames_ - t);
-          const auto add = [&](Block<T> part, Block<T> sum) {
+          const auto add = [&](Submatrix<T> part, Submatrix<T> sum) {
             multiply<Product::add_transposed>(h.from(t), part, sum, free, frames, bins);
           };
           const Index ahead = frames * v_.stride;
@@ -200,7 +200,7 @@ class Updates {
   int threads_;
   // Copies whose rows are aligned, and do not all fall in a few sets of the cache.
   Rows<T> target_, activations_, templates_;
-  Block<T> v_, h_, w_;
+  Submatrix<T> v_, h_, w_;
   /// What gives the gradient's positive part: the other factor's Gram matrix, or else its sums.
   Rows<T> ascents_;
 };

@@ -18,7 +18,8 @@ struct StreamPlan : Schedule {
   const Method<T>& method;
   Index channels;
 
-  const Framing<T>&framing = method.framing, &analysis = method.analysis();
+  const Framing<T>& framing = method.framing;
+  const Framing<T>& analysis = method.analysis();
   Index groups = channels / method.channels;
   bool in_step = takes_samples && method.longest_own_hop == 0;
   bool ends_in_silence = takes_samples && method.ends_in_silence;
