@@ -12,7 +12,7 @@ from report import table
 
 import phasefast as pf
 
-RATE, BLOCK = 48000, 256
+RATE, BLOCK = 48000, 512
 FRAMING = {"n_fft": 1024, "hop_length": BLOCK}
 
 

@@ -19,6 +19,8 @@ def separator(name, **options):
 TRANSFORMS = {
     "stft": lambda m, x, S, V, **framing: m.stft(x, **framing),
     "istft": lambda m, x, S, V, **framing: m.istft(S, **framing),
+    "spectrogram": lambda m, x, S, V, **framing: m.spectrogram(x, **framing),
+    "melspectrogram": lambda m, x, S, V, **framing: m.melspectrogram(x, n_mels=4, **framing),
     "rotate": lambda m, x, S, V, **framing: m.rotate(x, 1),
     "hilbert": lambda m, x, S, V, **framing: m.hilbert(x),
     "sinusoidal_frequencies": lambda m, x, S, V, **framing: m.sinusoidal_frequencies(V, **framing),
@@ -38,6 +40,9 @@ METHODS = {
     "denoise": lambda m, x, S, V, **framing: m.denoise(x, 2 * framing["n_fft"]),
     "declick": lambda m, x, S, V, **framing: m.declick(x, np.arange(len(x)) % 90 < 4, **framing),
     "find_clicks": lambda m, x, S, V, **framing: 1.0 * m.find_clicks(x**7, 8000),
+    "phase_vocoder": lambda m, x, S, V, **framing: m.phase_vocoder(S, rate=0.8),
+    "time_stretch": lambda m, x, S, V, **framing: m.time_stretch(x[:600], rate=1.3, sr=4000),
+    "pitch_shift": lambda m, x, S, V, **framing: m.pitch_shift(x[:600], n_steps=2, sr=4000),
     "anisotropic_wiener": separator("anisotropic_wiener"),
     **{
         name: separator(name, n_iter=2)
