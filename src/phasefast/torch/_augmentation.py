@@ -103,13 +103,11 @@ class RandomRotation(torch.nn.Module, RotationSettings):
         if self._rng is None:
             coin, share = torch.rand((2, *batch), dtype=torch.float64, device="cpu")
         else:
-            draw = self._draw_from_rng
-            if torch.compiler.is_compiling():  # as a decorator, it would add seconds to the import
-                draw = torch.compiler.disable(draw)  # type: ignore[no-untyped-call]
-            coin, share = draw((2, *batch))
+            coin, share = self._draw_from_rng((2, *batch))
         angle = self.min_angle + share * (self.max_angle - self.min_angle)
         return torch.where(coin < self.p, angle, 0)
 
+    @torch.compiler.disable(reason="RandomRotation's rng is outside the graph; leave rng=None")  # type: ignore[no-untyped-call, untyped-decorator]
     def _draw_from_rng(self, shape: tuple[int, ...]) -> Tensor:
         if is_recording():
             raise ValueError(
