@@ -135,3 +135,14 @@ def test_the_audio_path_allocates_nothing_and_takes_no_lock(isa, allocation_coun
         print(after[0] - before[0], after[1] - before[1])
     """
     assert run_python(code, LD_PRELOAD=allocation_counter, PHASEFAST_ISA=isa) == "0 0"
+
+
+def test_a_stretcher_may_write_over_its_block():
+    """It gives a hop at a time, so its output can run ahead of what it has read of the block."""
+    x = noise(384 * 60, dtype="float32")
+    apart, in_place = (pf.stream.TimeStretcher(1, 44100) for _ in range(2))
+    for stream in (apart, in_place):
+        stream.process(x[:5000])
+    for block in x.reshape(-1, 768):
+        expected = apart.process(block)
+        np.testing.assert_array_equal(in_place.process(block, out=block), expected)

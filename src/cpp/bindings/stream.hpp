@@ -148,7 +148,7 @@ class BoundStream {
         py::reinterpret_borrow<py::array>(out).writeable()) {
       const Block<const T> from = input.block, to = held->block;
       const bool same = to.data == from.data && to.stride == from.stride &&
-                        to.channel_stride == from.channel_stride && length == from.length &&
+                        to.channel_stride == from.channel_stride && stream_->shape.in_step &&
                         stream_->shape.output.rows == stream_->shape.input.rows;
       const Range a = bytes_of(out), b = bytes_of(input.array);
       if (same || a.end <= b.begin || b.end <= a.begin) return *held;

@@ -43,7 +43,7 @@ struct StreamPlan : Schedule {
     Layout given = method.given;
     given.rows *= groups;
     if (takes_samples)
-      return {{channels}, output, given, spectra, given.rows ? frames_per_call : 0};
+      return {{channels}, output, given, spectra, given.rows ? frames_per_call : 0, in_step};
     if (method.analyses) return {spectra, output, given};
     return {given, output};
   }

@@ -50,7 +50,7 @@ class RotatorStream final : public Stream<T> {
 
  public:
   RotatorStream(std::span<const double> taps, Index channels, Index glide)
-      : Stream<T>({.input = {channels}, .output = {channels}}),
+      : Stream<T>({.input = {channels}, .output = {channels}, .in_step = true}),
         channels_(channels),
         filter_(taps, channels),
         partition_(filter_.partition()),

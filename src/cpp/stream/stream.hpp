@@ -26,6 +26,8 @@ class Stream {
     /// What an estimator is shown in one call, if the stream has one.
     Layout shown = {};
     Index frames_per_call = 0;
+    /// Whether it gives a sample for each that it takes. Only then may it write over its input.
+    bool in_step = false;
   };
 
   explicit Stream(Shape shape) noexcept : shape(shape) {}
@@ -42,7 +44,6 @@ class Stream {
 
   /// The length of the output for an input of `length`.
   virtual Index length_from(Index length) const noexcept = 0;
-  /// Samples may be written over the same samples.
   virtual void process(Block<const T> input, Block<const T> given, Block<T> output) noexcept = 0;
 
   /// The length of what is held back. A stream of frames may be asked for any other.
