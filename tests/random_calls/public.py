@@ -96,7 +96,8 @@ def spectrograms(draw):
 
 def inversion(draw):
     f, power = Framed(draw, draw.choice([(), (2,)])), draw.choice([1, 2, 1.5])
-    weights = np.where(draw.mask(1, f.bins), abs(draw.values((draw.size(1, 20), f.bins), "f8")), 0)
+    weights = np.nan_to_num(abs(draw.values((draw.size(1, 20), f.bins), "f8")))
+    weights *= draw.mask(1, f.bins)
     weights[0, 0] = 1
     bands = {"filterbank": weights / weights.max(), "power": power}
     M = draw.relaid(draw.frames((*f.leading, len(weights), f.count), draw.real))
