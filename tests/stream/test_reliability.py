@@ -1,6 +1,7 @@
 """What an audio callback relies on."""
 
 import copy
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -150,6 +151,7 @@ def test_a_thread_is_refused_while_another_is_in_a_long_block(make, inputs):
     def intrude():
         while not worker.done():
             stream.process(*(array[..., :0] for array in long))
+        worker.result()  # without the GIL, either thread may be the one that is refused
 
     with ThreadPoolExecutor(1) as pool:
         worker = pool.submit(work)
@@ -158,7 +160,8 @@ def test_a_thread_is_refused_while_another_is_in_a_long_block(make, inputs):
                 intrude()
         finally:
             stop.set()
-            worker.result()
+            if sys._is_gil_enabled() or "one thread at a time" not in str(worker.exception()):
+                worker.result()
 
 
 @every_stream
