@@ -109,12 +109,16 @@ def check_waveform_shape(name: str, shape: tuple[int, ...], axis_given: bool | N
 def as_spectrogram(name: str, value: ArrayLike) -> Array:
     """Real or complex `(..., bins, frames)`."""
     array = as_inexact(name, value)
-    if array.ndim < 2 or array.shape[-2] < 2 or array.shape[-1] < 1:
+    check_spectrogram_shape(name, array.shape)
+    return array
+
+
+def check_spectrogram_shape(name: str, shape: tuple[int, ...]) -> None:
+    if len(shape) < 2 or shape[-2] < 2 or shape[-1] < 1:
         raise ValueError(
             f"{name} must be (..., bins, frames) with at least 2 bins and 1 frame, "
-            f"but has shape {array.shape}"
+            f"but has shape {shape}"
         )
-    return array
 
 
 def as_magnitude(name: str, value: ArrayLike) -> Array:

@@ -8,7 +8,12 @@ from torch import Tensor
 from torch.fx.experimental.symbolic_shapes import guard_scalar
 from torch.utils.weak import WeakIdKeyDictionary
 
-from phasefast._runtime.arrays import Array, check_values, check_waveform_shape
+from phasefast._runtime.arrays import (
+    Array,
+    check_spectrogram_shape,
+    check_values,
+    check_waveform_shape,
+)
 from phasefast._runtime.cache import PlanCache
 
 _PLAIN = Tensor, torch.nn.Parameter
@@ -46,11 +51,7 @@ def as_waveform(name: str, value: object, *, axis_given: bool | None = None) -> 
 def as_spectrogram(name: str, value: object) -> Tensor:
     """Real or complex `(..., bins, frames)`."""
     value = as_inexact(name, value)
-    if value.ndim < 2 or value.shape[-2] < 2 or value.shape[-1] < 1:
-        raise ValueError(
-            f"{name} must be (..., bins, frames) with at least 2 bins and 1 frame, "
-            f"but has shape {tuple(value.shape)}"
-        )
+    check_spectrogram_shape(name, tuple(value.shape))
     return value
 
 
